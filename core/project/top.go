@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hostkeep/hostkeep/core/internal/statcache"
+	"github.com/hostkeep/hostkeep/internal/lib/filetime"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -33,7 +33,7 @@ func (t *topListing) entries(folder ports.Folder, keep func(ports.Entry) bool) (
 	if t.settled {
 		return t.kept, nil
 	}
-	late := time.Since(t.since) > statcache.Tick(&stamp)
+	late := time.Since(t.since) > filetime.Tick(stamp.Modified, stamp.Touched)
 	entries, err := folder.List()
 	if err != nil {
 		return nil, err

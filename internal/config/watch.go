@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"time"
+
+	"github.com/hostkeep/hostkeep/internal/lib/filetime"
 )
 
 const (
@@ -37,12 +39,7 @@ func VersionOf(file string) *Version {
 		return v
 	}
 	v.content, _ = os.ReadFile(file)
-	tick := 50 * time.Millisecond
-	if v.info.ModTime().Nanosecond() == 0 {
-		// Some filesystems count in whole seconds, and FAT in twos.
-		tick = 2 * time.Second
-	}
-	v.young = now.Sub(v.info.ModTime()).Abs() < tick
+	v.young = now.Sub(v.info.ModTime()).Abs() < filetime.Tick(v.info.ModTime())
 	return v
 }
 

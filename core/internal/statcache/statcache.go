@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hostkeep/hostkeep/internal/lib/filetime"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -140,7 +141,7 @@ func Get[V any](c *Cache, info *ports.Info) (value V, state State) {
 	if kept, ok := e.value.(V); ok {
 		return kept, Found
 	}
-	if c.full || time.Since(c.began)-e.seen <= Tick(info) {
+	if c.full || time.Since(c.began)-e.seen <= filetime.Tick(info.Modified, info.Touched) {
 		return value, Unknown
 	}
 	return value, Wanted
@@ -189,12 +190,4 @@ func (c *Cache) forget(e *entry) {
 		c.values--
 		e.value = nil
 	}
-}
-
-// Tick is more than the step of the clock that gave an entry its times.
-func Tick(info *ports.Info) time.Duration {
-	if info.Modified.Nanosecond() == 0 && info.Touched.Nanosecond() == 0 {
-		return 2 * time.Second
-	}
-	return 50 * time.Millisecond
 }
