@@ -15,6 +15,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/lookalike"
 )
 
 const (
@@ -159,7 +160,7 @@ func (k *Keeper) noSuchTool(client Client, name string) error {
 	for _, listing := range k.Tools(client) {
 		names = append(names, listing.Name)
 	}
-	if alike := refusal.Nearest(name, names); alike != "" {
+	if alike := lookalike.Nearest(name, names); alike != "" {
 		return refusal.New(refusal.InvalidArgument, "there is no such tool; did you mean %s?", alike)
 	}
 	return refusal.New(refusal.InvalidArgument, "there is no such tool; use one of %s", strings.Join(names, ", "))

@@ -10,7 +10,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/hostkeep/hostkeep/internal/lib/text"
+	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
 )
 
 // Matching takes time in proportion to the text's length times the pattern's,
@@ -190,7 +190,7 @@ func regexpWith(ctx context.Context, flags string) sqlite3.ScalarFunction {
 		if subject := values[1].RawText(); len(subject) <= shortTextBytes {
 			result.ResultBool(expression.Match(subject))
 		} else {
-			result.ResultBool(expression.MatchReader(text.Runes(ctx, subject)))
+			result.ResultBool(expression.MatchReader(ctxio.Runes(ctx, subject)))
 		}
 		result.ResultError(ctx.Err())
 	}

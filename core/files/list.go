@@ -12,6 +12,7 @@ import (
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -134,7 +135,7 @@ func describe(ctx context.Context, call *core.Call, args infoArgs) (core.Answer,
 		return core.Answer{}, err
 	}
 	defer file.Close()
-	content, err := change.Measure(core.Cancellable(ctx, io.NewSectionReader(file, 0, file.Info().Size)))
+	content, err := change.Measure(ctxio.Reader(ctx, io.NewSectionReader(file, 0, file.Info().Size)))
 	return answer.With("sha256", content.SHA256), err
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/internal/editing"
 	"github.com/hostkeep/hostkeep/core/internal/filetype"
+	"github.com/hostkeep/hostkeep/core/internal/revision"
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
@@ -56,7 +57,7 @@ func (e *editor) checkMasks(target *change.Target, content string) error {
 	} else if err != nil {
 		return err
 	}
-	return file.CheckOverwrite(e.Call.Redactor(), content)
+	return revision.CheckOverwrite(file, e.Call.Redactor(), content)
 }
 
 func (e *editor) target(written, ifMatch string) (*change.Target, error) {
@@ -94,7 +95,7 @@ type editArgs struct {
 	Encoding string `arg:"encoding"`
 }
 
-// edit is a [text.Edit] as an argument.
+// edit is a [revision.Edit] as an argument.
 type edit struct {
 	Old string `arg:"old,required" help:"Exact text; must occur once."`
 	New string `arg:"new,required"`
@@ -140,16 +141,16 @@ func (a editArgs) apply(e *editor) error {
 	return e.Put(target, revised.Content)
 }
 
-func (e *editor) revise(file *text.Editable, given []edit) (text.Revised, error) {
-	edits := make([]text.Edit, len(given))
+func (e *editor) revise(file *text.Editable, given []edit) (revision.Result, error) {
+	edits := make([]revision.Edit, len(given))
 	for i, one := range given {
-		edits[i] = text.Edit(one)
+		edits[i] = revision.Edit(one)
 	}
-	revision := file.Revise(e.Call.Redactor())
-	if made, err := revision.Replace(e.ctx, edits, e.TextBytes()); err != nil {
-		return text.Revised{}, editError{made, err}
+	edited := revision.New(file, e.Call.Redactor())
+	if made, err := edited.Replace(e.ctx, edits, e.TextBytes()); err != nil {
+		return revision.Result{}, editError{made, err}
 	}
-	return revision.Finish()
+	return edited.Finish()
 }
 
 // editError is the failure of one of a file's edits.

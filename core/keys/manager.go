@@ -15,6 +15,7 @@ import (
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/lookalike"
 	"github.com/hostkeep/hostkeep/internal/lib/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -212,7 +213,7 @@ func (m *Manager) Revoke(ctx context.Context, name string) error {
 			}
 			names = append(names, key.Name)
 		}
-		if alike := refusal.Nearest(name, names); alike != "" {
+		if alike := lookalike.Nearest(name, names); alike != "" {
 			return errors.Join(fmt.Errorf("no key is called %q; did you mean %s?", name, alike), unread)
 		}
 		return errors.Join(fmt.Errorf("no key is called %q; see them with: hostkeep keys list", name), unread)

@@ -87,7 +87,7 @@ func (p *Project) notFound(pl *Place) error {
 	}
 	missing, rest, _ := strings.Cut(string(pl.path.Below(pl.reached)), "/")
 	// A hidden name has no part in the choice, or the lack of a hint would give it away.
-	alike := refusal.NearestFunc(missing, names, func(name string) bool {
+	alike := lookalike.NearestFunc(missing, names, func(name string) bool {
 		return !p.Hides(pl.reached.Join(name), ports.Directory) && !p.Hides(pl.reached.Join(name), ports.RegularFile)
 	})
 	if alike == "" {

@@ -18,6 +18,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/core/tools/jobs"
+	"github.com/hostkeep/hostkeep/internal/lib/lookalike"
 	"github.com/hostkeep/hostkeep/internal/lib/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -150,7 +151,7 @@ func pick(tasks []*Task, name string) (*Task, error) {
 			return task, nil
 		}
 	}
-	if alike := refusal.Nearest(name, names); alike != "" {
+	if alike := lookalike.Nearest(name, names); alike != "" {
 		return nil, refusal.New(refusal.NotFound, "the project has no such task; did you mean %s?", alike)
 	}
 	return nil, refusal.New(refusal.NotFound, "the project has no such task, and only the owner can add one; it has %s", cmp.Or(strings.Join(names, ", "), "none"))

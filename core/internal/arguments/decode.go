@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/lookalike"
 )
 
 // These are far above what a model writes, and bound the work that one call can ask for.
@@ -119,7 +120,7 @@ func (s *Shape) unknown(given Object, prefix string) error {
 		known = append(known, field.name)
 	}
 	advice := "the known ones are " + strings.Join(known, ", ")
-	if alike := refusal.Nearest(name, known); alike != "" {
+	if alike := lookalike.Nearest(name, known); alike != "" {
 		advice = "did you mean " + alike + "?"
 	} else if known == nil {
 		advice = "send none"

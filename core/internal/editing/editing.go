@@ -10,6 +10,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
+	"github.com/hostkeep/hostkeep/core/internal/revision"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
@@ -38,7 +39,7 @@ type Session struct {
 func (s *Session) Load(target *change.Target, encoding string) (*text.Editable, error) {
 	// An edit may bring a file back under the limit, but not one of any size into memory.
 	if target.Size > 2*int64(s.Call.Limits.WriteBytes) {
-		return nil, text.TooLargeToWrite()
+		return nil, revision.TooLargeToWrite()
 	}
 	raw, err := target.Read()
 	if err != nil {
@@ -56,7 +57,7 @@ func (s *Session) TextBytes() int {
 // Put plans a file's new bytes.
 func (s *Session) Put(target *change.Target, data []byte) error {
 	if len(data) > s.Call.Limits.WriteBytes {
-		return text.TooLargeToWrite()
+		return revision.TooLargeToWrite()
 	}
 	content := change.Bytes(data)
 	s.SHA256 = content.SHA256
@@ -77,7 +78,7 @@ func (s *Session) Note(format string, args ...any) {
 func (s *Session) ShowDone() { s.show(s.done[len(s.done)-1] + "\n") }
 
 // ShowDiff adds a file's diff to the payload, as far as that has room.
-func (s *Session) ShowDiff(path project.Path, revised text.Revised) {
+func (s *Session) ShowDiff(path project.Path, revised revision.Result) {
 	if revised.Before == revised.After {
 		s.Note("only a secret differs in %s, so there is no diff", path)
 	} else if !s.cut {

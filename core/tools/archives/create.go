@@ -14,6 +14,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -176,7 +177,7 @@ func (p *packer) packFile(ctx context.Context, entry project.Entry) error {
 		return err
 	}
 	p.files++
-	if _, err = io.CopyN(into, core.Cancellable(ctx, io.NewSectionReader(file, 0, info.Size)), info.Size); errors.Is(err, io.EOF) {
+	if _, err = io.CopyN(into, ctxio.Reader(ctx, io.NewSectionReader(file, 0, info.Size)), info.Size); errors.Is(err, io.EOF) {
 		return refusal.New(refusal.Conflict, "%s shrank while it was packed, so nothing was done; try again", entry.Path)
 	}
 	return project.Explain(entry.Path, err)

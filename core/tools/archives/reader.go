@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -44,7 +45,7 @@ type archive struct {
 
 // read tells the format from the content, since downloads and attachments often have the wrong name.
 func (a archive) read(ctx context.Context) (reader, error) {
-	a.file = cancellableAt{ctx.Err, a.file}
+	a.file = ctxio.ReaderAt(ctx, a.file)
 	start := make([]byte, min(a.size, tarBlock))
 	if _, err := io.ReadFull(a.whole(), start); err != nil {
 		return nil, damaged(err)
@@ -71,19 +72,6 @@ func (a archive) read(ctx context.Context) (reader, error) {
 const formatNames = "zip, tar, tar.gz or tar.zst"
 
 func (a archive) whole() *io.SectionReader { return io.NewSectionReader(a.file, 0, a.size) }
-
-// cancellableAt sits below the decompressors, which can read much and yield nothing.
-type cancellableAt struct {
-	ended func() error
-	file  io.ReaderAt
-}
-
-func (c cancellableAt) ReadAt(into []byte, offset int64) (int, error) {
-	if err := c.ended(); err != nil {
-		return 0, err
-	}
-	return c.file.ReadAt(into, offset)
-}
 
 func unreadable(format string, args ...any) error {
 	return refusal.New(refusal.InvalidArgument, format, args...)

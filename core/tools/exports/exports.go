@@ -15,6 +15,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
 	"github.com/hostkeep/hostkeep/internal/lib/state"
 )
 
@@ -185,5 +186,5 @@ func (l *Links) Open(ctx context.Context, token string) (*Download, error) {
 	ctx, stop := spent.client.UntilRevoked(ctx)
 	_, name := spent.path.Split()
 	size := file.Info().Size
-	return &Download{core.Cancellable(ctx, io.NewSectionReader(file, 0, size)), name, size, file, stop}, nil
+	return &Download{ctxio.Reader(ctx, io.NewSectionReader(file, 0, size)), name, size, file, stop}, nil
 }

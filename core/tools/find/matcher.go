@@ -10,7 +10,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/core/tools/find/internal/prefilter"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
+	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
 )
 
 const (
@@ -116,7 +116,7 @@ func (m *matcher) match(ctx context.Context, line []byte) int {
 	case len(line) <= maxUnwatchedWork/m.steps:
 		span = m.engine.FindIndex(line)
 	default:
-		span = m.engine.FindReaderIndex(text.Runes(ctx, line))
+		span = m.engine.FindReaderIndex(ctxio.Runes(ctx, line))
 		if ctx.Err() != nil {
 			return -1 // the early end may have passed for the line's end
 		}

@@ -12,9 +12,9 @@ import (
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/internal/editing"
+	"github.com/hostkeep/hostkeep/core/internal/revision"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
 )
 
 type replaceArgs struct {
@@ -125,12 +125,12 @@ func (r *replacement) file(ctx context.Context, path project.Path) error {
 	if r.foreign && !isASCII(r.template) {
 		return refusal.New(refusal.NotText, "the file is not UTF-8, so text beyond ASCII needs edit_file with its encoding")
 	}
-	revision := file.Revise(r.Call.Redactor())
-	err = revision.Splice(r.splices(ctx, revision.Text()), r.TextBytes())
+	edited := revision.New(file, r.Call.Redactor())
+	err = edited.Splice(r.splices(ctx, edited.Text()), r.TextBytes())
 	if err := cmp.Or(r.fault, err, ctx.Err()); err != nil {
 		return err
 	}
-	revised, err := revision.Finish()
+	revised, err := edited.Finish()
 	if err != nil || !revised.Changed {
 		return err
 	}
@@ -141,8 +141,8 @@ func (r *replacement) file(ctx context.Context, path project.Path) error {
 }
 
 // splices yields the replacement of each match in a masked text. A line break in one follows the line's own end.
-func (r *replacement) splices(ctx context.Context, masked string) iter.Seq[text.Splice] {
-	return func(yield func(text.Splice) bool) {
+func (r *replacement) splices(ctx context.Context, masked string) iter.Seq[revision.Splice] {
+	return func(yield func(revision.Splice) bool) {
 		cursor, crlf := r.matcher.prefilter.Cursor(), strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n")
 		cursor.Start([]byte(masked))
 		for from := 0; from < len(masked) && ctx.Err() == nil; {
@@ -169,7 +169,7 @@ func (r *replacement) splices(ctx context.Context, masked string) iter.Seq[text.
 					with = crlf.Replace(with)
 				}
 				r.matches++
-				if !yield(text.Splice{Start: start + span[0], End: start + span[1], With: with}) {
+				if !yield(revision.Splice{Start: start + span[0], End: start + span[1], With: with}) {
 					return
 				}
 			}

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -107,7 +107,7 @@ func (s *session) findPointer(ctx context.Context, e *entry) error {
 		return nil
 	}
 	content, blob := sha256.New(), s.format.newObject("blob", file.Info().Size)
-	size, err := io.Copy(io.MultiWriter(content, blob), core.Cancellable(ctx, whole(file)))
+	size, err := io.Copy(io.MultiWriter(content, blob), ctxio.Reader(ctx, whole(file)))
 	e.pointer = fmt.Sprintf("%soid sha256:%x\nsize %d\n", lfsVersion, content.Sum(nil), size)
 	e.wholeID = hex.EncodeToString(blob.Sum(nil))
 	return err

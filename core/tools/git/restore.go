@@ -16,6 +16,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/editing"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -198,7 +199,7 @@ func contentOf(ctx context.Context, tree project.Tree, path project.Path) (chang
 		return change.Content{}, err
 	}
 	defer file.Close()
-	content, err := change.Measure(core.Cancellable(ctx, file))
+	content, err := change.Measure(ctxio.Reader(ctx, file))
 	content.Open = open
 	return content, err
 }

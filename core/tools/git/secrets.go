@@ -6,9 +6,9 @@ import (
 	"errors"
 	"io"
 
-	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 )
 
@@ -61,7 +61,7 @@ func findSecrets(ctx context.Context, blob *io.SectionReader, found func(secret 
 		}
 	}
 	var redactor redact.Redactor
-	lines := bufio.NewReaderSize(core.Cancellable(ctx, content), int(min(blob.Size()+1, longestLine)))
+	lines := bufio.NewReaderSize(ctxio.Reader(ctx, content), int(min(blob.Size()+1, longestLine)))
 	for number := 1; ; {
 		raw, err := lines.ReadSlice('\n')
 		line := string(raw)

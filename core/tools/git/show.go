@@ -11,6 +11,7 @@ import (
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -131,7 +132,7 @@ func (s *session) decode(ctx context.Context, w io.Writer, entry listed, encodin
 	}
 	decoded, err := document.Unmasked()
 	if err == nil {
-		_, err = io.Copy(w, core.Cancellable(ctx, decoded))
+		_, err = io.Copy(w, ctxio.Reader(ctx, decoded))
 	}
 	return err
 }

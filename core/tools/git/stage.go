@@ -10,9 +10,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -112,9 +112,9 @@ func (st *stager) add(ctx context.Context, e *entry) (err error) {
 		return err
 	} else if converted {
 		st.copied = append(st.copied, e)
-		return st.scratch.put(scratchWork.Join(string(st.repository.inRepository(e.path))), info.Mode, core.Cancellable(ctx, whole(file)))
+		return st.scratch.put(scratchWork.Join(string(st.repository.inRepository(e.path))), info.Mode, ctxio.Reader(ctx, whole(file)))
 	}
-	e.work.id, err = st.addObject("blob", core.Cancellable(ctx, whole(file)), info.Size)
+	e.work.id, err = st.addObject("blob", ctxio.Reader(ctx, whole(file)), info.Size)
 	return err
 }
 
@@ -126,7 +126,7 @@ func (st *stager) mayConvert(ctx context.Context, path project.Path, file ports.
 	if !st.isOn("autocrlf", "false") && !st.attributesMention(path, "text", "eol", "crlf") {
 		return false, nil
 	}
-	st.reader.Reset(core.Cancellable(ctx, whole(file)))
+	st.reader.Reset(ctxio.Reader(ctx, whole(file)))
 	for {
 		switch _, err := st.reader.ReadSlice('\r'); {
 		case errors.Is(err, io.EOF):

@@ -23,6 +23,7 @@ func Cut(s string, limit int) string {
 
 // Valid replaces each run of bytes that are not UTF-8 with U+FFFD.
 func Valid(s string) string {
+	// This check is many times quicker than ToValidUTF8's own.
 	if utf8.ValidString(s) {
 		return s
 	}

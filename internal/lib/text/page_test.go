@@ -106,3 +106,11 @@ func TestWhatIsNotTextNamesTheCause(t *testing.T) {
 		}
 	}
 }
+
+func randomText(random *rand.Rand, most int, pieces ...string) string {
+	var out strings.Builder
+	for range random.IntN(most + 1) {
+		out.WriteString(pieces[random.IntN(len(pieces))])
+	}
+	return out.String()
+}

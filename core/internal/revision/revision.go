@@ -1,4 +1,9 @@
-package text
+// Package revision applies a client's edits to a file's text without showing or damaging the secrets in it.
+//
+// Edits are matched against the masked text (revision.go). replace.go turns an
+// old and a new text into splices, candidates.go makes that quick for many
+// edits, and nomatch.go explains an edit that matches nowhere.
+package revision
 
 import (
 	"iter"
@@ -7,12 +12,13 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/text"
 )
 
 // Revision is a file that a client is editing. The client's edits match and
 // change the masked text, and each secret goes back where its mask then stands.
 type Revision struct {
-	file     *Editable
+	file     *text.Editable
 	redactor redact.Redactor
 	// before is the masked text as it was, and text as it is now.
 	before string
@@ -29,16 +35,16 @@ type secret struct {
 
 func (s secret) end() int { return s.at + len(redact.Mask) }
 
-// Revise starts an edit.
-func (e *Editable) Revise(redactor redact.Redactor) *Revision {
-	r := &Revision{file: e, redactor: redactor}
-	spans := redactor.Find(e.Text)
+// New starts editing a file.
+func New(file *text.Editable, redactor redact.Redactor) *Revision {
+	r := &Revision{file: file, redactor: redactor}
+	spans := redactor.Find(file.Text)
 	shift := 0
 	for _, span := range spans {
-		r.kept = append(r.kept, secret{span.Start + shift, e.Text[span.Start:span.End]})
+		r.kept = append(r.kept, secret{span.Start + shift, file.Text[span.Start:span.End]})
 		shift += len(redact.Mask) - (span.End - span.Start)
 	}
-	r.before = redact.Apply(e.Text, spans)
+	r.before = redact.Apply(file.Text, spans)
 	r.text = []byte(r.before)
 	return r
 }
@@ -124,8 +130,8 @@ func countBefore(secrets []secret, place int) int {
 	return count
 }
 
-// Revised is the outcome of a [Revision].
-type Revised struct {
+// Result is the outcome of a [Revision].
+type Result struct {
 	// Changed is false, and the rest is empty, if the file stays as it is.
 	Changed bool
 	Content []byte
@@ -134,22 +140,22 @@ type Revised struct {
 }
 
 // Finish puts the secrets back. It refuses edits that would bring one into view, or leave a mask in its place.
-func (r *Revision) Finish() (Revised, error) {
+func (r *Revision) Finish() (Result, error) {
 	restored, places := r.restore()
 	if restored == r.file.Text {
-		return Revised{}, nil
+		return Result{}, nil
 	}
 	if err := r.checkMasks(restored, r.removed); err != nil {
-		return Revised{}, err
+		return Result{}, err
 	}
 	redactor := r.redactor
 	masked := redactor.Find(restored)
 	if !covers(masked, places) {
-		return Revised{}, refusal.New(refusal.Denied, "the edit would bring the secret behind %s into view, by changing the text that marks it as one; "+
+		return Result{}, refusal.New(refusal.Denied, "the edit would bring the secret behind %s into view, by changing the text that marks it as one; "+
 			"leave that text as it is, or replace the secret with it", redact.Mask)
 	}
 	content, err := r.file.Encode(restored)
-	return Revised{true, content, r.before, redact.Apply(restored, masked)}, err
+	return Result{true, content, r.before, redact.Apply(restored, masked)}, err
 }
 
 func (r *Revision) restore() (restored string, places []redact.Span) {
@@ -180,8 +186,8 @@ func covers(outer, inner []redact.Span) bool {
 }
 
 // CheckOverwrite refuses to replace the whole file with a text that has a mask in the place of one of its secrets.
-func (e *Editable) CheckOverwrite(redactor redact.Redactor, with string) error {
-	r := e.Revise(redactor)
+func CheckOverwrite(file *text.Editable, redactor redact.Redactor, with string) error {
+	r := New(file, redactor)
 	return r.checkMasks(with, r.kept)
 }
 

@@ -1,19 +1,15 @@
-package refusal
+package lookalike
 
-import (
-	"strings"
-
-	"github.com/hostkeep/hostkeep/internal/lib/lookalike"
-)
+import "strings"
 
 // Nearest picks the candidate that a mistyped name most likely meant, or "".
 func Nearest(name string, candidates []string) string {
 	return NearestFunc(name, candidates, func(string) bool { return true })
 }
 
-// NearestFunc is Nearest among the candidates that admit accepts. It asks about few of them.
+// NearestFunc is Nearest among the candidates that admit accepts. Admit may be costly: it is called only for a new best match.
 func NearestFunc(name string, candidates []string, admit func(string) bool) string {
-	fold := func(s string) []rune { return []rune(strings.ToLower(lookalike.Fold(s))) }
+	fold := func(s string) []rune { return []rune(strings.ToLower(Fold(s))) }
 	wanted := fold(name)
 	best, most := "", min(len(wanted)/3, 3)
 	for _, candidate := range candidates {
@@ -25,7 +21,7 @@ func NearestFunc(name string, candidates []string, admit func(string) bool) stri
 	return best
 }
 
-// distance counts the insertions, deletions and replacements between a and b. Any count over most may stand for another.
+// distance counts the insertions, deletions and replacements between a and b. A count over most is not exact.
 func distance(a, b []rune, most int) int {
 	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
 		a, b = a[1:], b[1:]

@@ -1,4 +1,4 @@
-package text
+package revision
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/lookalike"
+	"github.com/hostkeep/hostkeep/internal/lib/text"
 )
 
 func noMatch(content, old string) error {
@@ -43,7 +44,7 @@ func nearestMiss(content, old string) string {
 		j++
 	}
 	have := lines[best+j]
-	return fmt.Sprintf("the nearest is line %d, %q, where old has %q: %s", best+j+1, Cut(have, 200), Cut(wanted[j], 200), difference(have, wanted[j]))
+	return fmt.Sprintf("the nearest is line %d, %q, where old has %q: %s", best+j+1, text.Cut(have, 200), text.Cut(wanted[j], 200), difference(have, wanted[j]))
 }
 
 // likeness counts the bytes that two lines share at their starts and ends, letter case and indentation aside.

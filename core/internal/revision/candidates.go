@@ -1,4 +1,4 @@
-package text
+package revision
 
 import (
 	"encoding/binary"
