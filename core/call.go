@@ -1,7 +1,6 @@
 package core
 
 import (
-	"context"
 	"io"
 	"slices"
 	"strings"
@@ -32,18 +31,19 @@ type Call struct {
 	keeper        *Keeper
 	configuration *configuration
 	tool          *Tool
-	// performed is the tool of [Keeper.Perform], which is in no configuration.
-	performed *Tool
-	// allowed is the owner's answer, until an attempt has used it.
+	// unlisted is the tool of [Keeper.Perform], which is in no configuration.
+	unlisted *Tool
+	// allowed is the owner's answer. It is cleared when an attempt uses it.
 	allowed consent
 	record  audit.Record
-	held    []io.Closer
+	// temporary is what the call has made in the store, and is removed when it ends.
+	temporary []io.Closer
 }
 
 // Now reads the keeper's clock.
 func (c *Call) Now() time.Time { return c.keeper.Now() }
 
-// Report tells the owner of trouble that the client is not to hear of.
+// Report logs an error for the owner. The client does not see it.
 func (c *Call) Report(err error) { c.keeper.Report(err) }
 
 // Offers reports whether the client can call a tool, so that advice names only those that it has.
@@ -62,24 +62,25 @@ func (c *Call) Enter(name string) (err error) {
 }
 
 // Path parses a path argument, and notes its digest in the call's record.
-func (c *Call) Path(written string) (project.Path, error) { return c.use(written, false) }
+func (c *Call) Path(written string) (project.Path, error) { return c.parsePath(written, false) }
 
 // Tree is Path for an argument whose whole contents the call uses if it is a folder.
-func (c *Call) Tree(written string) (project.Path, error) { return c.use(written, true) }
+func (c *Call) Tree(written string) (project.Path, error) { return c.parsePath(written, true) }
 
-func (c *Call) use(written string, tree bool) (project.Path, error) {
+func (c *Call) parsePath(written string, tree bool) (project.Path, error) {
 	if strings.HasPrefix(written, "~/") {
 		// A write would make a folder named ~, which is dangerous to remove from a shell.
-		return project.Top, refusal.New(refusal.InvalidPath, "~ is not the home folder here; give the path relative to the project's folder, and a folder of that name as ./~")
+		return project.Top, refusal.New(refusal.InvalidPath, "~ is not the home folder here; "+
+			"give the path relative to the project's folder, and a folder of that name as ./~")
 	}
 	path, err := c.Project.Parse(written)
 	if err == nil {
-		c.note(audit.Use{Path: path, Tree: tree})
+		c.recordUse(audit.Use{Path: path, Tree: tree})
 	}
 	return path, err
 }
 
-func (c *Call) note(use audit.Use) {
+func (c *Call) recordUse(use audit.Use) {
 	if len(c.record.Used) >= maxRecordedPaths {
 		use = audit.Use{Path: project.Top, Tree: true}
 	}
@@ -88,15 +89,15 @@ func (c *Call) note(use audit.Use) {
 	}
 }
 
-// Concerns puts a name that the owner defined, such as a task's, and an id that
-// Hostkeep made in the call's record. Never pass what only the client wrote.
+// Concerns sets two fields of the call's record: subject is a name that the owner defined, such
+// as a task's, and ref is an id that Hostkeep made. Never pass text that comes from the client.
 func (c *Call) Concerns(subject, ref string) { c.record.Subject, c.record.Ref = subject, ref }
 
 // Scratch makes a private temporary file, which is closed and removed when the call ends.
 func (c *Call) Scratch() (ports.Draft, error) {
 	scratch, err := c.keeper.process.Scratch()
 	if err == nil {
-		c.held = append(c.held, scratch)
+		c.temporary = append(c.temporary, scratch)
 	}
 	return scratch, err
 }
@@ -104,27 +105,13 @@ func (c *Call) Scratch() (ports.Draft, error) {
 // ScratchGroup names a private temporary group in the store, which is removed when the call ends.
 func (c *Call) ScratchGroup() string {
 	key, group := c.keeper.process.ScratchGroup()
-	c.held = append(c.held, group)
+	c.temporary = append(c.temporary, group)
 	return key
 }
 
 func (c *Call) release() {
-	for _, held := range c.held {
-		_ = held.Close() // what cannot be removed now goes when the process leaves
+	for _, item := range c.temporary {
+		_ = item.Close() // what cannot be removed now goes when the process leaves
 	}
-	c.held = nil
-}
-
-type progressKey struct{}
-
-// WithProgress lets a transport hear from a call that takes a while.
-func WithProgress(ctx context.Context, notify func(message string)) context.Context {
-	return context.WithValue(ctx, progressKey{}, notify)
-}
-
-// Progress tells the client that the call is alive, if it asked to know.
-func Progress(ctx context.Context, message string) {
-	if notify, ok := ctx.Value(progressKey{}).(func(string)); ok {
-		notify(message)
-	}
+	c.temporary = nil
 }

@@ -13,7 +13,7 @@ const (
 	ScopeRead  Scope = "read"
 	ScopeWrite Scope = "write"
 	ScopeTasks Scope = "tasks"
-	// ScopeAll stands for every scope.
+	// ScopeAll includes every scope.
 	ScopeAll Scope = "*"
 )
 
@@ -26,7 +26,7 @@ type Client struct {
 	// Projects names what the client sees. Nil means all.
 	Projects []string
 	// Revoked is set for a client whose key can be revoked, perhaps by another
-	// process. What outlasts a call, such as a job, keeps asking it and ends on true.
+	// process. Work that outlasts a call, such as a job, polls it and ends once it is true.
 	Revoked func() bool
 	// ServerURL is the address, with no path, at which a client of HTTP and its user reach this server.
 	ServerURL string

@@ -15,7 +15,7 @@ import (
 type Configuration struct {
 	Projects []*project.Project
 	Tools    []Tool
-	// Limits keep the UndoBytes and UndoFor with which the keeper started.
+	// Limits replace the keeper's, but for UndoBytes and UndoFor, which stay as they were at the start.
 	Limits Limits
 	// OwnPaths are hidden beside those of the options.
 	OwnPaths []string
@@ -26,7 +26,7 @@ type Configuration struct {
 // configuration is a Configuration that has been checked.
 type configuration struct {
 	Configuration
-	noticed atomic.Bool
+	noticeGiven atomic.Bool
 }
 
 // Reconfigure makes every later call obey c, and also each call that has yet to take effect,
@@ -44,7 +44,7 @@ func (k *Keeper) Reconfigure(c Configuration) (err error) {
 	return nil
 }
 
-// SetTools takes the place of [Options.Tools], for tools whose constructors need the keeper's log or history.
+// SetTools replaces [Options.Tools], for tools whose constructors need the keeper's log or history.
 func (k *Keeper) SetTools(tools []Tool) (err error) {
 	c := k.current.Load().Configuration
 	if c.Tools, err = k.checkTools(tools); err == nil {
@@ -89,8 +89,8 @@ func (o Options) isolate(projects []*project.Project, alsoOwn []string) error {
 	return project.Isolate(projects, own)
 }
 
-// refreshed returns the configuration of this moment. With an error, it is the last good one.
-func (k *Keeper) refreshed(ctx context.Context, client Client) (*configuration, error) {
+// currentConfiguration runs [Options.Refresh] first. If that fails, it returns the last good configuration beside the refusal.
+func (k *Keeper) currentConfiguration(ctx context.Context, client Client) (*configuration, error) {
 	var err error
 	if k.options.Refresh != nil {
 		err = k.options.Refresh(ctx)
@@ -125,8 +125,8 @@ func (c *configuration) tool(name string) *Tool {
 	return nil
 }
 
-// successor returns what a project of an earlier configuration has become, if the client can still use the tool there.
-func (c *configuration) successor(client Client, name string, earlier *project.Project) (*project.Project, error) {
+// reauthorize checks a call that began under an earlier configuration against this one, and returns its project's new form.
+func (c *configuration) reauthorize(client Client, name string, earlier *project.Project) (*project.Project, error) {
 	projects, tool := c.projectsOf(client), c.tool(name)
 	if tool == nil {
 		return nil, refusal.New(refusal.Unavailable, "the owner has switched %s off; use a listed tool", name)
@@ -146,43 +146,45 @@ func (c *configuration) successor(client Client, name string, earlier *project.P
 // Later is for an effect that may come after the call has ended. It returns a function that gives
 // the call's project as it is configured by then, or the refusal that the call would then meet.
 func (c *Call) Later() func(context.Context) (*project.Project, error) {
-	keeper, client, tool, earlier, performed := c.keeper, c.Client, c.tool.Name, c.Project, c.performed
+	// The function must not read the call, which will have ended.
+	keeper, client, tool, earlier, unlisted := c.keeper, c.Client, c.tool.Name, c.Project, c.unlisted
 	return func(ctx context.Context) (*project.Project, error) {
-		if performed != nil {
+		if unlisted != nil {
 			return earlier, nil
 		}
-		now, err := keeper.refreshed(ctx, client)
+		now, err := keeper.currentConfiguration(ctx, client)
 		if err != nil {
 			return nil, err
 		}
-		return now.successor(client, tool, earlier)
+		return now.reauthorize(client, tool, earlier)
 	}
 }
 
-// adopt puts the call under a configuration.
-func (c *Call) adopt(now *configuration) {
-	c.configuration, c.Projects, c.Limits = now, now.projectsOf(c.Client), now.Limits
+func (c *Call) useConfiguration(now *configuration) {
+	c.configuration = now
+	c.Projects = now.projectsOf(c.Client)
+	c.Limits = now.Limits
 	c.Limits.AnswerBytes = payloadBytes(c.Limits.AnswerBytes)
 }
 
 // errReconfigured makes the dispatcher start a call again. No client sees it.
 var errReconfigured = refusal.New(refusal.Conflict, "the configuration has changed; send the call again")
 
-// renew comes before each attempt at an effect. A call that has had no effect yet is
-// started again under a new configuration, since its tool holds parts of the old one.
-func (c *Call) renew(ctx context.Context) error {
-	if c.performed != nil {
+// followConfiguration runs before each attempt at an effect. If the configuration has changed, a call
+// that has had no effect yet is started again, since its tool was built from the old settings.
+func (c *Call) followConfiguration(ctx context.Context) error {
+	if c.unlisted != nil {
 		return nil
 	}
-	now, err := c.keeper.refreshed(ctx, c.Client)
+	now, err := c.keeper.currentConfiguration(ctx, c.Client)
 	if err != nil || now == c.configuration {
 		return err
 	}
-	in, err := now.successor(c.Client, c.tool.Name, c.Project)
+	in, err := now.reauthorize(c.Client, c.tool.Name, c.Project)
 	if err != nil {
 		return err
 	}
-	c.adopt(now)
+	c.useConfiguration(now)
 	c.Project = in
 	if c.record.Intent == "" {
 		return errReconfigured

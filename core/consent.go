@@ -46,8 +46,9 @@ func (a Action) proposal(ctx context.Context, args any) (*ports.Proposal, error)
 
 // consent is what the owner has allowed in this call.
 type consent struct {
+	// digest is that of the proposal that was allowed. The other two are set if a grant covers more than that.
 	digest, subject, wider string
-	// done is the verdict's.
+	// done is [ports.Verdict.Done].
 	done func(ports.Outcome)
 }
 
@@ -73,23 +74,16 @@ func outcomeOf(answer Answer, ask *ports.Proposal, err error) ports.Outcome {
 		firstLine, _, _ := strings.Cut(refused.Message, "\n")
 		return ports.Outcome{Refusal: string(refused.Code), Message: text.Cut(firstLine, maxMessageBytes)}
 	}
-	outcome := ports.Outcome{Outdated: ask != nil}
-	for _, fact := range answer.Facts {
-		switch fact.Key {
-		case "change":
-			outcome.Change = fact.Value
-		case "job":
-			outcome.Job = fact.Value
-		case "exit_code":
-			outcome.ExitCode = fact.Value
-		}
-	}
-	return outcome
+	return ports.Outcome{Outdated: ask != nil, Change: answer.fact("change"), Job: answer.fact("job"), ExitCode: answer.fact("exit_code")}
 }
 
 func (c consent) covers(ask *ports.Proposal) bool {
-	return c.digest != "" && c.digest == ask.Digest || c.subject != "" && c.subject == ask.Subject && c.wider == ask.Wider
+	sameProposal := c.digest != "" && c.digest == ask.Digest
+	sameGrant := c.subject != "" && c.subject == ask.Subject && c.wider == ask.Wider
+	return sameProposal || sameGrant
 }
+
+var errOutdated = refusal.New(refusal.Conflict, "things changed after the owner agreed, so nothing was done; send the call again")
 
 // untilAllowed repeats an attempt for as long as it comes back with a question.
 // The owner is asked between attempts, when nothing is held, and the next attempt
@@ -97,7 +91,7 @@ func (c consent) covers(ask *ports.Proposal) bool {
 func (c *Call) untilAllowed(ctx context.Context, try attempt) (Answer, error) {
 	var waiting context.Context
 	for {
-		if err := c.renew(ctx); err != nil {
+		if err := c.followConfiguration(ctx); err != nil {
 			return Answer{}, err
 		}
 		allowed := c.allowed
@@ -111,7 +105,7 @@ func (c *Call) untilAllowed(ctx context.Context, try attempt) (Answer, error) {
 			waiting, cancel = context.WithTimeout(ctx, cmp.Or(c.Client.ApprovalWait, c.Limits.ApprovalWait))
 			defer cancel()
 		} else if waiting.Err() != nil {
-			return Answer{}, cmp.Or[error](ctx.Err(), refusal.New(refusal.Conflict, "things changed after the owner agreed, so nothing was done; send the call again"))
+			return Answer{}, cmp.Or[error](ctx.Err(), errOutdated)
 		}
 		if c.allowed, err = c.ask(waiting, *ask); err != nil {
 			return Answer{}, cmp.Or(ctx.Err(), err)
@@ -122,14 +116,14 @@ func (c *Call) untilAllowed(ctx context.Context, try attempt) (Answer, error) {
 	}
 }
 
-// hasGrant spares a call's first attempt the work of a question that nobody will see.
+// hasGrant reports, on a call's first attempt, that a grant covers the proposal, so that its costly parts need not be worked out.
 func (c *Call) hasGrant(allowed consent, proposal ports.Proposal) bool {
 	granter, able := c.keeper.options.Approver.(ports.Granter)
-	return able && allowed.digest == "" && proposal.Subject != "" && granter.Granted(c.addressed(proposal))
+	return able && allowed.digest == "" && proposal.Subject != "" && granter.Granted(c.withCaller(proposal))
 }
 
-// addressed adds who asks, and where.
-func (c *Call) addressed(proposal ports.Proposal) ports.Proposal {
+// withCaller fills in the proposal's client, tool and project.
+func (c *Call) withCaller(proposal ports.Proposal) ports.Proposal {
 	proposal.Client, proposal.Tool, proposal.Concerns = c.Client.Name, c.tool.Name, c.record.Subject
 	if c.Project != nil {
 		proposal.Project, proposal.Root, proposal.Source = c.Project.Name(), c.Project.Root(), c.Project.Source()
@@ -137,9 +131,12 @@ func (c *Call) addressed(proposal ports.Proposal) ports.Proposal {
 	return proposal
 }
 
+// ask waits for the owner's answer. Anything but yes is a refusal.
 func (c *Call) ask(ctx context.Context, proposal ports.Proposal) (consent, error) {
-	proposal = c.addressed(proposal)
-	verdict := ports.Verdict{Advice: "nobody can be asked here, so the owner must change the project's approval setting or start with --auto-approve"}
+	proposal = c.withCaller(proposal)
+	verdict := ports.Verdict{
+		Advice: "nobody can be asked here, so the owner must change the project's approval setting or start with --auto-approve",
+	}
 	if approver := c.keeper.options.Approver; approver != nil {
 		var err error
 		if verdict, err = approver.Approve(ctx, proposal); err != nil {
@@ -155,10 +152,12 @@ func (c *Call) ask(ctx context.Context, proposal ports.Proposal) (consent, error
 	case ports.Denied:
 		refused = refusal.New(refusal.Denied, "the owner said no, and nothing was done; ask what they would like instead")
 	default:
-		refused = refusal.New(refusal.ApprovalRequired, "the owner has not allowed this yet, and nothing was done; %s", cmp.Or(verdict.Advice, "send the same call again once they have"))
+		advice := cmp.Or(verdict.Advice, "send the same call again once they have")
+		refused = refusal.New(refusal.ApprovalRequired, "the owner has not allowed this yet, and nothing was done; %s", advice)
 	}
 	if verdict.Request != "" {
-		c.record.Ref, refused = verdict.Request, refused.With("approval", verdict.Request)
+		c.record.Ref = verdict.Request
+		refused = refused.With("approval", verdict.Request)
 	}
 	return consent{}, refused
 }

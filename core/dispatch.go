@@ -13,14 +13,13 @@ import (
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/internal/arguments"
 	"github.com/hostkeep/hostkeep/core/project"
-	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/lookalike"
 )
 
 const (
 	projectArgument = "project"
-	// unknownTool stands in the journal for a name that only a client wrote.
+	// unknownTool is recorded in place of a name that no tool has, since the journal holds no text from a client.
 	unknownTool = "(unknown)"
 	// slotsPerClient is how many of one client's calls run at once; the others queue.
 	slotsPerClient = 64
@@ -30,57 +29,74 @@ const (
 // returns. Every failure is a refusal in the result. A transport that cannot
 // even read a call passes an empty name, so that the attempt is recorded too.
 func (k *Keeper) Call(ctx context.Context, client Client, name string, args json.RawMessage) Result {
-	return k.serve(ctx, client, nil, name, args, (*Call).Redactor)
+	return k.serve(ctx, &Call{Client: client}, name, args)
 }
 
 // Perform is Call for a tool that no client is offered, such as the owner's own undo.
 // Its answer is for the owner, and is not masked.
 func (k *Keeper) Perform(ctx context.Context, client Client, tool Tool, args json.RawMessage) Result {
-	return k.serve(ctx, client, &tool, tool.Name, args, func(*Call) redact.Redactor { return redact.Off() })
+	return k.serve(ctx, &Call{Client: client, unlisted: &tool}, tool.Name, args)
 }
 
-func (k *Keeper) serve(ctx context.Context, client Client, performed *Tool, name string, args json.RawMessage, redactor func(*Call) redact.Redactor) Result {
-	slots, open := k.enter(client)
+func (k *Keeper) serve(ctx context.Context, call *Call, name string, args json.RawMessage) Result {
+	slots, open := k.beginCall(call.Client)
 	if !open {
 		return refusedResult(refusal.New(refusal.Unavailable, "Hostkeep is shutting down; try again once it is back"), 0)
 	}
 	defer k.running.Done()
-	ctx, cancel := client.UntilRevoked(ctx)
+	ctx, cancel := call.Client.UntilRevoked(ctx)
 	defer cancel()
-	defer context.AfterFunc(k.closing, cancel)()
+	stopWatching := context.AfterFunc(k.closing, cancel)
+	defer stopWatching()
 
 	began := k.options.Now()
-	call := &Call{Client: client, Began: began, keeper: k, performed: performed, record: audit.Record{Client: client.Name, Tool: unknownTool, Outcome: audit.OK}}
+	call.keeper, call.Began = k, began
+	call.record = audit.Record{Client: call.Client.Name, Tool: unknownTool, Outcome: audit.OK}
 	answer, err := k.dispatch(ctx, call, slots, name, args)
 	for errors.Is(err, errReconfigured) && call.record.Intent == "" {
 		answer, err = k.dispatch(ctx, call, slots, name, args)
 	}
-	if unused := call.allowed; unused.done != nil {
-		unused.done(outcomeOf(answer, nil, err))
+	// The owner agreed, but the call ended before it could act on that.
+	if call.allowed.done != nil {
+		call.allowed.done(outcomeOf(answer, nil, err))
 	}
 	var result Result
 	if err == nil {
-		if now := call.configuration; now.Notice != "" && performed == nil && !now.noticed.Swap(true) {
-			answer = answer.With("note", now.Notice)
-		}
-		if code, err := strconv.Atoi(outcomeOf(answer, nil, nil).ExitCode); err == nil {
-			call.record.ExitCode = &code
-		}
-		result = answer.masked(redactor(call)).result(call.Limits.AnswerBytes)
+		result = call.served(answer)
 	} else {
-		if _, foreseen := errors.AsType[*refusal.Error](err); !foreseen && ctx.Err() == nil {
-			k.options.Report(fmt.Errorf("%s: %w", call.record.Tool, err))
-		}
-		refused := refusal.From(blameRevocation(ctx, err))
-		result = refusedResult(maskedRefusal(refused, redactor(call)), call.Limits.AnswerBytes)
-		call.record.Outcome = string(result.Refusal)
+		result = call.refused(ctx, err)
 	}
 	call.record.Millis = k.options.Now().Sub(began).Milliseconds()
 	k.log.Append(call.record)
 	return result
 }
 
-func (k *Keeper) enter(client Client) (slots chan struct{}, open bool) {
+// served turns a tool's answer into the call's result.
+func (c *Call) served(answer Answer) Result {
+	if c.configuration.Notice != "" && c.unlisted == nil {
+		given := c.configuration.noticeGiven.Swap(true)
+		if !given {
+			answer = answer.With("note", c.configuration.Notice)
+		}
+	}
+	if code, err := strconv.Atoi(answer.fact("exit_code")); err == nil {
+		c.record.ExitCode = &code
+	}
+	return answer.masked(c.resultRedactor()).result(c.Limits.AnswerBytes)
+}
+
+// refused turns an error into the call's result. The owner gets the whole of one that no tool put into words.
+func (c *Call) refused(ctx context.Context, err error) Result {
+	if _, isRefusal := errors.AsType[*refusal.Error](err); !isRefusal && ctx.Err() == nil {
+		c.keeper.options.Report(fmt.Errorf("%s: %w", c.record.Tool, err))
+	}
+	refused := refusal.From(explainRevocation(ctx, err))
+	c.record.Outcome = string(refused.Code)
+	return refusedResult(maskedRefusal(refused, c.resultRedactor()), c.Limits.AnswerBytes)
+}
+
+// beginCall counts a call as running, and returns its client's slots, unless the keeper is closing.
+func (k *Keeper) beginCall(client Client) (slots chan struct{}, open bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.closing.Err() != nil {
@@ -93,6 +109,7 @@ func (k *Keeper) enter(client Client) (slots chan struct{}, open bool) {
 	return k.slots[client.Name], true
 }
 
+// dispatch checks a call and runs its tool.
 func (k *Keeper) dispatch(ctx context.Context, call *Call, slots chan struct{}, name string, args json.RawMessage) (answer Answer, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -115,13 +132,7 @@ func (k *Keeper) dispatch(ctx context.Context, call *Call, slots chan struct{}, 
 	if err != nil {
 		return Answer{}, err
 	}
-	// A model that names the project in every call is not wrong to.
-	projectName, err := arguments.TakeString(given, projectArgument)
-	leftOut := call.tool.ProjectOptional && projectName == "" && len(call.Projects) != 1
-	if err == nil && !call.tool.NoProject && !leftOut {
-		err = call.Enter(projectName)
-	}
-	if err != nil {
+	if err := call.enterNamedProject(given); err != nil {
 		return Answer{}, err
 	}
 	if k.log.Admit() != nil {
@@ -136,16 +147,26 @@ func (k *Keeper) dispatch(ctx context.Context, call *Call, slots chan struct{}, 
 	return call.tool.run(ctx, call, given)
 }
 
-// findTool puts the call under the configuration of this moment.
+// enterNamedProject takes the project argument. A tool that has no project ignores it, since some models send it in every call.
+func (c *Call) enterNamedProject(given arguments.Object) error {
+	name, err := arguments.TakeString(given, projectArgument)
+	leftOut := c.tool.ProjectOptional && name == "" && len(c.Projects) != 1
+	if err != nil || c.tool.NoProject || leftOut {
+		return err
+	}
+	return c.Enter(name)
+}
+
+// findTool gives the call the current configuration, and looks its tool up there.
 func (c *Call) findTool(ctx context.Context, name string) error {
-	now, fault := c.keeper.refreshed(ctx, c.Client)
-	c.adopt(now)
-	c.tool = cmp.Or(c.performed, now.tool(name))
+	now, fault := c.keeper.currentConfiguration(ctx, c.Client)
+	c.useConfiguration(now)
+	c.tool = cmp.Or(c.unlisted, now.tool(name))
 	if c.tool != nil {
 		c.record.Tool = name
 	}
 	switch {
-	case fault != nil && c.performed == nil:
+	case fault != nil && c.unlisted == nil:
 		return fault
 	case c.tool == nil:
 		return c.keeper.noSuchTool(c.Client, name)
@@ -153,7 +174,8 @@ func (c *Call) findTool(ctx context.Context, name string) error {
 	return nil
 }
 
-var errJournal = refusal.New(refusal.JournalUnavailable, "the journal cannot be written, so nothing was done; ask the owner whether the state folder's disk is full or another Hostkeep is suspended, then try again")
+var errJournal = refusal.New(refusal.JournalUnavailable, "the journal cannot be written, so nothing was done; "+
+	"ask the owner whether the state folder's disk is full or another Hostkeep is suspended, then try again")
 
 func (k *Keeper) noSuchTool(client Client, name string) error {
 	var names []string

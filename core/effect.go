@@ -44,8 +44,8 @@ func (c *Call) Change(ctx context.Context, fill func(*change.Plan) (Answer, erro
 			}
 		}
 		c.record.Ref = c.keeper.history.NewID()
-		c.notePlanned(plan)
-		if err := c.intend(ctx, c.keeper.log.WriteIntent); err != nil {
+		c.recordPlanned(plan)
+		if err := c.recordIntent(ctx, c.keeper.log.WriteIntent); err != nil {
 			return Answer{}, nil, err
 		}
 		dropped, err := c.keeper.history.Apply(plan, change.Record{ID: c.record.Ref, Client: c.Client.Name, Tool: c.tool.Name}, c.syncIntent)
@@ -62,16 +62,16 @@ func (c *Call) Change(ctx context.Context, fill func(*change.Plan) (Answer, erro
 // eventRecovered is the journal's event for a change that was found half done.
 const eventRecovered = "recovered"
 
-func (k *Keeper) recovered(interrupted change.Record, outcome string) {
+func (k *Keeper) recordRecovery(interrupted change.Record, outcome string) {
 	k.options.Report(fmt.Errorf("change %s in %s was interrupted; %s", interrupted.ID, interrupted.Project, outcome))
 	k.log.Append(audit.Record{Client: interrupted.Client, Event: eventRecovered, Outcome: audit.OK, Project: interrupted.Project, For: interrupted.Tool, Ref: interrupted.ID})
 }
 
-// notePlanned makes the record name what a change touches beyond its arguments, as an undo does.
-func (c *Call) notePlanned(plan *change.Plan) {
+// recordPlanned makes the record name what a change touches beyond its arguments, as an undo does.
+func (c *Call) recordPlanned(plan *change.Plan) {
 	for path := range plan.Paths() {
 		if !slices.ContainsFunc(c.record.Used, func(use audit.Use) bool { return use.Path == path || use.Tree && path.Within(use.Path) }) {
-			c.note(audit.Use{Path: path})
+			c.recordUse(audit.Use{Path: path})
 		}
 	}
 }
@@ -97,7 +97,7 @@ func (c *Call) act(ctx context.Context, args any, prepare func() (Action, error)
 				return Answer{}, ask, err
 			}
 		}
-		if err := c.intend(ctx, c.keeper.log.Intend); err != nil {
+		if err := c.recordIntent(ctx, c.keeper.log.Intend); err != nil {
 			return Answer{}, nil, err
 		}
 		answer, err := action.Run(ctx)
@@ -105,8 +105,8 @@ func (c *Call) act(ctx context.Context, args any, prepare func() (Action, error)
 	})
 }
 
-// intend is the step before any effect: no record, no change.
-func (c *Call) intend(ctx context.Context, write func(audit.Record) (string, error)) (err error) {
+// recordIntent is the step before any effect: no record, no change.
+func (c *Call) recordIntent(ctx context.Context, write func(audit.Record) (string, error)) (err error) {
 	if ctx.Err() != nil || c.record.Intent != "" {
 		return ctx.Err()
 	}

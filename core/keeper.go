@@ -1,24 +1,6 @@
-// Package core is Hostkeep's one dispatcher. Every transport hands it a
-// client, a tool's name and arguments; it validates, authorizes, asks the
-// owner, runs the tool and records the call. It does no I/O of its own.
-//
-// A tool is made with [Reader], [Changer] or [Actor]. Package files has the
-// everyday ones, and each folder of core/tools is an optional family. A
-// transport is an adapter that calls [Keeper.Call].
-//
-// The other sub-packages are the walls, each with the tools that only it can
-// offer. They hold however a keeper is wired:
-//
-//   - project: which paths can be seen and written
-//   - change: how files change, and are taken back
-//   - programs, tasks: what any child process gets; what a task may reach
-//   - fetch: which hosts can be reached
-//   - redact: which secrets are masked
-//   - keys, approval, audit: who gets in, what the owner allowed, what happened
 package core
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -53,42 +35,8 @@ type Options struct {
 
 	// Now is the clock; the default is [time.Now].
 	Now func() time.Time
-	// Report is told of trouble that is the owner's to know and not a client's.
+	// Report gets the errors that the owner should see and clients should not.
 	Report func(error)
-}
-
-// Limits bound what calls may do. A zero field takes its default.
-type Limits struct {
-	// AnswerBytes caps the text of a whole answer, facts included (32 KiB: clients cut longer ones).
-	AnswerBytes int
-	// WriteBytes caps the file that a write or edit leaves (10 MiB).
-	WriteBytes int
-	// UnpackedBytes caps what one copy or archive holds (4 GiB).
-	UnpackedBytes int64
-	// UndoBytes and UndoFor bound the copies kept for undo (1 GiB, 14 days).
-	UndoBytes int64
-	UndoFor   time.Duration
-	// TaskMemoryBytes and TaskDiskBytes end a task or command that takes more (half of the machine's memory, 32 GiB).
-	TaskMemoryBytes, TaskDiskBytes int64
-	// ApprovalWait is how long a call waits for the owner (45 s).
-	ApprovalWait time.Duration
-	// JobAfter is how long a call waits for a program before it answers with a
-	// job, if jobs are on (50 s: many clients give up after a minute).
-	JobAfter time.Duration
-}
-
-func (l Limits) withDefaults() Limits {
-	return Limits{
-		AnswerBytes:     cmp.Or(l.AnswerBytes, 32<<10),
-		WriteBytes:      cmp.Or(l.WriteBytes, 10<<20),
-		UnpackedBytes:   cmp.Or(l.UnpackedBytes, 4<<30),
-		UndoBytes:       cmp.Or(l.UndoBytes, 1<<30),
-		UndoFor:         cmp.Or(l.UndoFor, 14*24*time.Hour),
-		TaskMemoryBytes: l.TaskMemoryBytes,
-		TaskDiskBytes:   cmp.Or(l.TaskDiskBytes, 32<<30),
-		ApprovalWait:    cmp.Or(l.ApprovalWait, 45*time.Second),
-		JobAfter:        cmp.Or(l.JobAfter, 50*time.Second),
-	}
 }
 
 // Keeper serves calls. It is safe for concurrent use.
@@ -110,7 +58,7 @@ type Keeper struct {
 	background []io.Closer
 }
 
-// New joins the other processes that share the store, and settles what dead ones left unfinished.
+// New checks the options, registers this process in the store, and recovers what crashed processes left unfinished there.
 func New(ctx context.Context, options Options) (*Keeper, error) {
 	if options.Files == nil || options.Journal == nil || options.Store == nil {
 		return nil, errors.New("a keeper needs Files, Journal and Store")
@@ -132,7 +80,7 @@ func New(ctx context.Context, options Options) (*Keeper, error) {
 		k.log = audit.NewLog(options.Journal, options.Store, self.ID, options.Now, options.Report)
 		k.history = change.NewHistory(change.Options{
 			Files: options.Files, Store: options.Store, Process: self.ID, Now: options.Now, Report: options.Report,
-			Alive: self.Alive, Scratch: self.Scratch, Recovered: k.recovered,
+			Alive: self.Alive, Scratch: self.Scratch, Recovered: k.recordRecovery,
 			KeepFor: options.Limits.UndoFor, KeepBytes: options.Limits.UndoBytes,
 		})
 		k.log.Recover(dead, self.Alive)
@@ -169,13 +117,13 @@ func (k *Keeper) Store() ports.Store { return k.options.Store }
 // Now reads the keeper's clock.
 func (k *Keeper) Now() time.Time { return k.options.Now() }
 
-// Report tells the owner of trouble that no client is to hear of.
+// Report logs an error for the owner, through [Options.Report].
 func (k *Keeper) Report(err error) { k.options.Report(err) }
 
 // Process is this process among those that share the store.
 func (k *Keeper) Process() *state.Process { return k.process }
 
-// CloseWith has Close end work that outlasts calls, such as jobs, while that can still be recorded.
+// CloseWith registers work that outlasts calls, such as jobs. [Keeper.Close] ends it before the journal closes, so its end is recorded.
 func (k *Keeper) CloseWith(work io.Closer) {
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -20,11 +20,19 @@ func (c *Call) Redactor() redact.Redactor {
 	return c.Project.Redactor()
 }
 
+// resultRedactor masks the call's whole result, unless that is for the owner.
+func (c *Call) resultRedactor() redact.Redactor {
+	if c.unlisted != nil {
+		return redact.Off()
+	}
+	return c.Redactor()
+}
+
 // Verbatim is a block that the dispatcher does not mask: one that has been
 // through [Call.Redactor] already, or a credential that the client is meant to get.
 func Verbatim(text string) Block { return Block{Text: text, verbatim: true} }
 
-// masked returns the answer with its secrets masked, and says so if it has a mask.
+// masked returns the answer with its secrets masked, and with a note if any mask shows in it.
 func (a Answer) masked(redactor redact.Redactor) Answer {
 	if redactor.IsOff() {
 		return a

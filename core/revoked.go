@@ -8,8 +8,8 @@ import (
 	"github.com/hostkeep/hostkeep/core/refusal"
 )
 
-// revokedEvery is how often running work asks after its key, which another process may revoke.
-const revokedEvery = 250 * time.Millisecond
+// revocationPoll is how often running work checks its client's key, which another process may revoke.
+const revocationPoll = 250 * time.Millisecond
 
 var errRevoked = refusal.New(refusal.Denied, "this client's key was revoked or has expired; ask the owner for a new one")
 
@@ -28,7 +28,7 @@ func (c Client) UntilRevoked(ctx context.Context) (context.Context, context.Canc
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
-		ticker := time.NewTicker(revokedEvery)
+		ticker := time.NewTicker(revocationPoll)
 		defer ticker.Stop()
 		for {
 			select {
@@ -44,8 +44,8 @@ func (c Client) UntilRevoked(ctx context.Context) (context.Context, context.Canc
 	return ctx, func() { cancel(nil) }
 }
 
-// blameRevocation names the true cause of a call that was cut short.
-func blameRevocation(ctx context.Context, err error) error {
+// explainRevocation replaces a bare cancellation by errRevoked, if that was its cause.
+func explainRevocation(ctx context.Context, err error) error {
 	if errors.Is(err, context.Canceled) && errors.Is(context.Cause(ctx), errRevoked) {
 		return errRevoked
 	}

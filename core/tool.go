@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"reflect"
 	"slices"
 
@@ -69,7 +68,8 @@ const (
 	actor
 )
 
-// WithHistory stands for a tool that is made, once the keeper is, with the kept changes. No call leads to them.
+// WithHistory returns a placeholder for a tool that needs the kept changes, which a [Call] does not give.
+// The keeper calls construct when it takes the tool in.
 func WithHistory(construct func(*change.History) Tool) Tool { return Tool{withHistory: construct} }
 
 // Reader makes a tool that has no effect.
@@ -155,30 +155,4 @@ func (t *Tool) check(client Client, projects []*project.Project) error {
 // AnyWritable reports whether the client may change some project. It fits [Spec.Offered].
 func AnyWritable(client Client, projects []*project.Project) bool {
 	return client.Has(ScopeWrite) && slices.ContainsFunc(projects, func(p *project.Project) bool { return len(p.WritableFolders()) > 0 })
-}
-
-// Listing is a tool as a client is told of it.
-type Listing struct {
-	Name, Description string
-	// Schema is a flat JSON Schema of the arguments.
-	Schema json.RawMessage
-	Hints  Hints
-}
-
-// Tools lists what the client can call now.
-func (k *Keeper) Tools(client Client) []Listing {
-	now, _ := k.refreshed(context.Background(), client) // the tools stay listed, so that a call can name the fault
-	projects := now.projectsOf(client)
-	var listings []Listing
-	for _, tool := range now.Tools {
-		if tool.check(client, projects) != nil {
-			continue
-		}
-		var extra []arguments.Field
-		if !tool.NoProject {
-			extra = append(extra, arguments.StringField(projectArgument, len(projects) > 1 && !tool.ProjectOptional))
-		}
-		listings = append(listings, Listing{tool.Name, tool.Description, tool.shape.Schema(extra...), tool.Hints})
-	}
-	return listings
 }
