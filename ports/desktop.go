@@ -47,7 +47,7 @@ type Window struct {
 	Title, Program     string
 	Size               image.Point
 	Minimized, InFront bool
-	// Outranks says that the program has more rights than Hostkeep, or may have.
+	// Outranks reports that the program has more rights than Hostkeep, or may have.
 	Outranks bool
 }
 

@@ -41,46 +41,6 @@ type FileSystem interface {
 	OpenRoot(path string) (Folder, error)
 }
 
-// Reclaimer is an optional ability of a [FileSystem], for systems that confine
-// tasks. A task can take the permissions off a folder to keep what it put there.
-type Reclaimer interface {
-	// Reclaim lets the owner list, enter and change the folder that the names
-	// lead to from a root. It follows no link.
-	Reclaim(root string, names []string) error
-}
-
-// Batcher is an optional ability of a [FileSystem] on which one wait for the
-// disk can cover many writes. Without it, each file and folder is synced by itself.
-type Batcher interface {
-	NewBatch() Batch
-}
-
-// Batch makes changed files and folders durable together. One goroutine uses it.
-type Batch interface {
-	// Add takes over a [NewFile] or [Folder], and closes it by the time Sync returns.
-	Add(Syncer)
-	// Sync makes all that was added survive a power cut. The batch is then empty.
-	Sync() error
-}
-
-// Syncer is a [NewFile] or a [Folder].
-type Syncer interface {
-	Sync() error
-	io.Closer
-}
-
-// TimeSetter is an optional ability of a [Folder]. Without it, undo restores no times.
-type TimeSetter interface {
-	// SetModified sets an entry's modification time, and a link's own.
-	SetModified(name string, modified time.Time) error
-}
-
-// ModeSetter is an optional ability of a [Folder]. Without it, a folder that exists keeps its mode.
-type ModeSetter interface {
-	// SetMode sets the permission bits of the folder itself.
-	SetMode(mode fs.FileMode) error
-}
-
 // Folder is a held directory. Every method acts on one name directly inside it
 // and follows no link; a name that is empty, "." or "..", or that holds a
 // separator, is [ErrBadName]. Methods may be called from several goroutines.
@@ -191,7 +151,7 @@ type ID struct{ Volume, Index uint64 }
 type Permissions struct {
 	// Mode is as in [Info].
 	Mode fs.FileMode `json:"mode"`
-	// Exact is the adapter's own account of an existing entry (its owner and
+	// Exact is the adapter's own encoding of an existing entry (its owner and
 	// access list). When it is set, a new entry gets exactly these permissions.
 	// When it is empty, Mode is narrowed by the umask and the rest is inherited.
 	Exact []byte `json:"exact,omitempty"`

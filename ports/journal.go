@@ -35,7 +35,7 @@ type Line struct {
 	End  Position
 }
 
-// Pruner is a [Journal] that can let old days go.
+// Pruner is an optional ability of a [Journal]. Without it, no old day is removed.
 type Pruner interface {
 	// RemoveBefore removes the days before the given one, the oldest first.
 	RemoveBefore(day string) error

@@ -23,7 +23,7 @@ var (
 	ErrDiskFull    = errors.New("the disk is nearly full")
 )
 
-// Processes is the one road by which Hostkeep starts another program. No shell
+// Processes is the only way in which Hostkeep starts another program. No shell
 // is ever involved. Methods may be called from several goroutines.
 type Processes interface {
 	// Confinement is what a [Sandbox] gets on this machine. The first call may
@@ -47,21 +47,6 @@ type Processes interface {
 	// The environment is exactly env.
 	Launch(program Program, arguments, env []string) error
 }
-
-// Confinement says how much of a [Sandbox] the system enforces.
-type Confinement string
-
-// The levels of confinement.
-const (
-	// ConfinementFull masks hidden and protected paths exactly, and gives the
-	// command a loopback and a process table of its own.
-	ConfinementFull Confinement = "full"
-	// ConfinementPartial guards contents but not names, modes or times. There is
-	// no loopback, and a folder above a hidden or protected path gains and loses no entries.
-	ConfinementPartial Confinement = "partial"
-	// ConfinementNone is full access as the owner.
-	ConfinementNone Confinement = "none"
-)
 
 // Host describes where Hostkeep runs.
 type Host struct {
@@ -103,11 +88,11 @@ type Command struct {
 	// kept under this name between runs, and a temporary folder for this run.
 	// The system's usual variables point to them, unless Env sets those.
 	Private string
-	// PrivateBase names another home, whose files show through this one until the command changes them. Those changes
-	// stay in its own home, of which runs at the same time get separate copies. It holds only where there are drafts.
+	// PrivateBase names another home, which is laid under this one as a read-only layer. The command's changes go
+	// to its own home, and runs at the same time get separate copies of that. It needs a system that has drafts.
 	PrivateBase string
-	// PrivateStore is a path at which the command finds one more folder, kept as its home is, in
-	// the place of the machine's. It is for a store whose path a tool records, and holds only at the full level.
+	// PrivateStore is a path at which one more private folder is mounted, which is kept like the home. It is
+	// for a package store whose path a tool writes into the project, such as pnpm's. It needs the full level.
 	PrivateStore string
 
 	// Stdin may be nil for no input. Reading it must not block, unless it is a pipe of package os, which the program is given itself.
@@ -123,11 +108,11 @@ type Command struct {
 	// NoElevation keeps set-user-ID programs, such as sudo, from giving the
 	// command more rights. Only Linux enforces it, and a Sandbox implies it.
 	NoElevation bool
-	// Limits, when set, also give the command a low priority, and make it the first to go when memory is short.
+	// Limits, when set, also give the command a low priority, and make the system end it first when memory is short.
 	Limits *Limits
 }
 
-// Limits bound a command with all that it starts. They are looked at several times a second.
+// Limits bound a command with all that it starts. They are checked several times a second.
 type Limits struct {
 	// MemoryBytes leaves out files that are mapped or cached. macOS does not enforce it.
 	MemoryBytes int64
@@ -147,34 +132,3 @@ type InterpreterError struct {
 func (e InterpreterError) Error() string { return e.Err.Error() }
 
 func (e InterpreterError) Unwrap() error { return e.Err }
-
-// Sandbox is all that a confined command can reach, beside its Dir (to read),
-// its private folders, /proc and harmless devices. Paths are absolute and name
-// files or folders. The longest path that covers a file decides; for one path
-// in several lists, Hidden comes before Protected, Writes and Reads.
-type Sandbox struct {
-	// Reads can be read and run. Links in them are followed; missing ones are skipped.
-	Reads []string
-	// ExactReads are for paths that someone could replace by a link: a missing
-	// one, or a link in one, is [ErrCannotConfine].
-	ExactReads []string
-	// Writes can be changed too. A missing one, or a link in one or in Dir, is [ErrCannotConfine].
-	Writes []string
-	// Draft, when set, makes its whole folder writable, with every change going to the draft. Writes that
-	// lie in that folder are still changed in place. A folder that was there before cannot be renamed (EXDEV).
-	// It must come from the same [Drafter]. If it cannot be had after all, the error is [ErrNoDraft] too.
-	Draft FolderDraft
-	// Throwaway are readable folders that the command can also change, for itself and for this run alone. It may
-	// miss what others do in them meanwhile. One that is missing, or cannot have a draft, stays as it would be.
-	Throwaway []string
-	// Protected lie in what can be changed, and can only be read; Hidden cannot even be read.
-	// Neither can be moved, alone or with a folder above it. No link in them is
-	// followed, and missing ones are skipped.
-	Protected, Hidden []string
-	// Network admits the machine's IP network, its loopback included.
-	Network bool
-	// Gateway is for a command without Network. Below the full level it is [ErrCannotConfine].
-	Gateway *Gateway
-	// Opened, when set, is told of hidden files that the command opened, once it has exited. Only the full level can tell.
-	Opened func(hidden string)
-}

@@ -8,7 +8,7 @@ import (
 
 // Store is the owner-only place for Hostkeep's own state, shared by all of the
 // owner's Hostkeep processes. A key is a relative path with "/" between its
-// parts; groups come into being as they are needed. A missing key is
+// parts; a group is a key's leading parts, and is made when needed. A missing key is
 // [io/fs.ErrNotExist].
 type Store interface {
 	// Get returns a whole value.
@@ -43,6 +43,14 @@ type FolderStore interface {
 	Names(group string) ([]string, error)
 }
 
+// Located is an optional ability of a [Store] or a [Journal] that lies in the
+// machine's folders. A keeper hides those places from every project. A wrapper
+// must pass the method on, or its embedder must name them in the keeper's options.
+type Located interface {
+	// Locations are absolute paths.
+	Locations() []string
+}
+
 // LockMode says whether a lock admits other holders.
 type LockMode bool
 
@@ -60,7 +68,7 @@ type Blob interface {
 	Size() (int64, error)
 }
 
-// Draft is a stored value that is being written.
+// Draft is a stored value that is being written. It has nothing to do with a task's [FolderDraft].
 type Draft interface {
 	Blob
 	io.Writer

@@ -9,10 +9,10 @@ import (
 	"github.com/hostkeep/hostkeep/core/redact"
 )
 
-// places are the parts of a text near which some edit may match, in order: those
+// candidates are the parts of a text near which some edit may match, in order: those
 // where one pass found a part of an old text, and those that edits have written
 // since. They spare each of many edits a search of the whole.
-type places []redact.Span
+type candidates []redact.Span
 
 const (
 	// fewEdits are quicker to search for one by one.
@@ -21,28 +21,29 @@ const (
 	anchorBytes = 64
 )
 
-// findPlaces returns those for the first count edits. Where their old texts are all over the text, it takes fewer.
-func findPlaces(text []byte, edits []Edit) (found places, count int) {
+// findCandidates returns the candidates for the first count edits. It takes fewer edits where their old texts are too common.
+func findCandidates(text []byte, edits []Edit) (found candidates, count int) {
 	for count = len(edits); count > fewEdits; count /= 2 {
 		if found, narrow := scanFor(text, edits[:count]); narrow {
 			return found, count
 		}
 	}
-	return places{{End: len(text)}}, count
+	return candidates{{End: len(text)}}, count
 }
 
-// mostCovered is how much of a text its places may take, and still save time.
-func mostCovered(text []byte) int { return max(len(text)/16, 128<<10) }
+// maxCovered is how many bytes of a text the candidates may cover and still save time.
+func maxCovered(text []byte) int { return max(len(text)/16, 128<<10) }
 
-func (p places) areWide(text []byte) bool {
+func (c candidates) coverTooMuch(text []byte) bool {
 	covered := 0
-	for _, span := range p {
+	for _, span := range c {
 		covered += max(span.End-span.Start, anchorBytes)
 	}
-	return covered > 2*mostCovered(text)
+	return covered > 2*maxCovered(text)
 }
 
-func scanFor(text []byte, edits []Edit) (found places, narrow bool) {
+// scanFor looks for all the edits' anchors in one pass. Narrow is false if that would save no time.
+func scanFor(text []byte, edits []Edit) (found candidates, narrow bool) {
 	anchors := make([]string, len(edits))
 	width := 8
 	for i, edit := range edits {
@@ -52,7 +53,7 @@ func scanFor(text []byte, edits []Edit) (found places, narrow bool) {
 	if width == 0 {
 		return nil, false
 	}
-	// With none that starts another, only the one that sorts just before a text can start it.
+	// Once no anchor is a prefix of another, a binary search finds the only one that can be a prefix of a text.
 	slices.Sort(anchors)
 	anchors = withoutExtensions(anchors)
 	// Nearly every position is ruled out by a hash of its first bytes.
@@ -63,7 +64,7 @@ func scanFor(text []byte, edits []Edit) (found places, narrow bool) {
 	for _, a := range anchors {
 		starts[hash(append([]byte(a), "padding"...))] = true
 	}
-	end, room := max(len(text)-anchorBytes, 0), mostCovered(text)
+	end, room := max(len(text)-anchorBytes, 0), maxCovered(text)
 	for at := 0; at < end && room >= 0; at++ {
 		if starts[hash(text[at:])] && startsWithAny(string(text[at:at+anchorBytes]), anchors) {
 			found = found.with(redact.Span{Start: at, End: at + anchorBytes})
@@ -84,6 +85,7 @@ func anchor(old string) (longest string) {
 	return longest[:min(len(longest), anchorBytes)]
 }
 
+// withoutExtensions drops each string that has an earlier one as its prefix.
 func withoutExtensions(sorted []string) []string {
 	kept := sorted[:1]
 	for _, s := range sorted[1:] {
@@ -100,24 +102,24 @@ func startsWithAny(s string, sorted []string) bool {
 }
 
 // with adds a span that starts no earlier than the last.
-func (p places) with(span redact.Span) places {
-	if last := len(p) - 1; last >= 0 && span.Start <= p[last].End+anchorBytes {
-		p[last].End = max(p[last].End, span.End)
-		return p
+func (c candidates) with(span redact.Span) candidates {
+	if last := len(c) - 1; last >= 0 && span.Start <= c[last].End+anchorBytes {
+		c[last].End = max(c[last].End, span.End)
+		return c
 	}
-	return append(p, span)
+	return append(c, span)
 }
 
-// after returns the places in the text that the splices leave, with what those wrote.
-func (p places) after(splices iter.Seq[Splice]) places {
-	moved := make(places, 0, len(p)+1)
+// after returns the candidates in the text that the splices leave, with what those wrote.
+func (c candidates) after(splices iter.Seq[Splice]) candidates {
+	moved := make(candidates, 0, len(c)+1)
 	shift, copied := 0, 0
 	copyUpTo := func(end int) {
-		for ; len(p) > 0 && p[0].Start <= end; p = p[1:] {
-			if p[0].End >= copied {
-				moved = moved.with(redact.Span{Start: max(p[0].Start, copied) + shift, End: min(p[0].End, end) + shift})
+		for ; len(c) > 0 && c[0].Start <= end; c = c[1:] {
+			if c[0].End >= copied {
+				moved = moved.with(redact.Span{Start: max(c[0].Start, copied) + shift, End: min(c[0].End, end) + shift})
 			}
-			if p[0].End > end {
+			if c[0].End > end {
 				return
 			}
 		}
@@ -127,21 +129,21 @@ func (p places) after(splices iter.Seq[Splice]) places {
 		moved = moved.with(redact.Span{Start: s.Start + shift, End: s.Start + shift + len(s.With)})
 		shift, copied = shift+len(s.With)-(s.End-s.Start), s.End
 	}
-	if len(p) > 0 {
-		copyUpTo(p[len(p)-1].End)
+	if len(c) > 0 {
+		copyUpTo(c[len(c)-1].End)
 	}
 	return moved
 }
 
-// windows yields the parts of text that lie within margin bytes of a place. They are apart, and divide no CRLF.
-func (p places) windows(text []byte, margin int) iter.Seq[redact.Span] {
+// windows yields the parts of text that lie within margin bytes of a candidate. They do not overlap, or split a CRLF.
+func (c candidates) windows(text []byte, margin int) iter.Seq[redact.Span] {
 	return func(yield func(redact.Span) bool) {
-		for i := 0; i < len(p); i++ {
-			start := max(p[i].Start-margin, 0)
-			for i+1 < len(p) && p[i+1].Start-p[i].End <= 2*margin+2 {
+		for i := 0; i < len(c); i++ {
+			start := max(c[i].Start-margin, 0)
+			for i+1 < len(c) && c[i+1].Start-c[i].End <= 2*margin+2 {
 				i++
 			}
-			end := min(p[i].End+margin, len(text))
+			end := min(c[i].End+margin, len(text))
 			if start > 0 && text[start-1] == '\r' {
 				start--
 			}

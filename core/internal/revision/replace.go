@@ -26,8 +26,8 @@ type Edit struct {
 func (r *Revision) Replace(ctx context.Context, edits []Edit, limit int) (made int, err error) {
 	foreign := r.file.Foreign()
 	for batch := len(edits); made < len(edits); batch *= 2 {
-		var near places
-		near, batch = findPlaces(r.text, edits[made:min(made+batch, len(edits))])
+		var near candidates
+		near, batch = findCandidates(r.text, edits[made:min(made+batch, len(edits))])
 		for _, edit := range edits[made : made+batch] {
 			if err := cmp.Or(ctx.Err(), edit.check(foreign)); err != nil {
 				return made, err
@@ -41,7 +41,7 @@ func (r *Revision) Replace(ctx context.Context, edits []Edit, limit int) (made i
 				return made, err
 			}
 			made++
-			if batch > fewEdits && near.areWide(r.text) {
+			if batch > fewEdits && near.coverTooMuch(r.text) {
 				break
 			}
 		}
@@ -60,7 +60,7 @@ func (e Edit) check(foreign bool) error {
 }
 
 // find returns what an edit would do, unless it matches nowhere or too often.
-func (r *Revision) find(edit Edit, near places) (iter.Seq[Splice], error) {
+func (r *Revision) find(edit Edit, near candidates) (iter.Seq[Splice], error) {
 	var found []Splice
 	for splice := range r.matches(edit, near, 1) {
 		if edit.All {
@@ -76,6 +76,7 @@ func (r *Revision) find(edit Edit, near places) (iter.Seq[Splice], error) {
 	return slices.Values(found), nil
 }
 
+// adapts reports whether line feeds in Old match either line end.
 func (e Edit) adapts() bool { return !strings.Contains(e.Old, "\r") }
 
 // searched is the text that Old is looked for in.
@@ -87,7 +88,7 @@ func (e Edit) searched(text []byte) []byte {
 }
 
 // matches yields what the edit would do at each match. The next may start stride bytes after one.
-func (r *Revision) matches(edit Edit, near places, stride int) iter.Seq[Splice] {
+func (r *Revision) matches(edit Edit, near candidates, stride int) iter.Seq[Splice] {
 	old := []byte(edit.Old)
 	withCRLF := strings.ReplaceAll(strings.ReplaceAll(edit.New, "\r\n", "\n"), "\n", "\r\n")
 	followsEnds := edit.adapts() && withCRLF != edit.New
@@ -157,6 +158,7 @@ func (l *lineEnds) isCRLF() bool {
 	return l.crlf
 }
 
+// ambiguous is the refusal of an old text that matches more than once.
 func ambiguous(content, old string) error {
 	const listed = 10
 	var lines []string

@@ -16,7 +16,7 @@ import (
 )
 
 // Revision is a file that a client is editing. The client's edits match and
-// change the masked text, and each secret goes back where its mask then stands.
+// change the masked text, and each secret goes back where its mask then is.
 type Revision struct {
 	file     *text.Editable
 	redactor redact.Redactor
@@ -27,7 +27,7 @@ type Revision struct {
 	kept, removed []secret
 }
 
-// A secret lies behind the mask that starts at a place in the masked text.
+// secret is the real value of the mask that starts at a position in the masked text.
 type secret struct {
 	at    int
 	value string
@@ -101,7 +101,7 @@ func (r *Revision) Splice(splices iter.Seq[Splice], limit int) error {
 	return nil
 }
 
-// narrowed leaves out what a splice does not change at its two ends, but no half of a mask.
+// narrowed trims what a splice leaves unchanged from its two ends, without splitting a mask.
 func narrowed(s Splice, text []byte, secrets []secret) Splice {
 	start, end := s.Start, s.End
 	for start < end && start-s.Start < len(s.With) && text[start] == s.With[start-s.Start] {
@@ -158,6 +158,7 @@ func (r *Revision) Finish() (Result, error) {
 	return Result{true, content, r.before, redact.Apply(restored, masked)}, err
 }
 
+// restore returns the text with its secrets, and where they lie in it.
 func (r *Revision) restore() (restored string, places []redact.Span) {
 	var out strings.Builder
 	out.Grow(len(r.text))

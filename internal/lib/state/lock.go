@@ -18,7 +18,7 @@ func TryLock(store ports.Store, key string, mode ports.LockMode) (unlock func(),
 // ShortWait is ample for a lock that its holders keep for a few writes.
 const ShortWait = 5 * time.Second
 
-// Lock takes an exclusive lock, but gives up after a while: a suspended process keeps its locks for good.
+// Lock takes an exclusive lock, but gives up after a while: a suspended process never releases its locks.
 func Lock(ctx context.Context, store ports.Store, key string, wait time.Duration) (unlock func(), err error) {
 	limited, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()

@@ -29,8 +29,8 @@ type Process struct {
 	unlock func()
 }
 
-// Join announces this process, then lets tidy clear up after those that died,
-// while no other process starts. The dead are forgotten once tidy has succeeded.
+// Join registers this process, then calls tidy with the ids of those that died, while
+// no other process can start. Their entries are removed once tidy has succeeded.
 func Join(ctx context.Context, store ports.Store, tidy func(self *Process, dead []string) error) (*Process, error) {
 	// Without this lock, a process between making its key and locking it would look dead.
 	unlockJoin, err := Lock(ctx, store, joinLock, joinWait)
@@ -61,7 +61,7 @@ func Join(ctx context.Context, store ports.Store, tidy func(self *Process, dead 
 	return self, nil
 }
 
-// Alive reports whether a process still runs. When in doubt it says yes, since the dead lose their work.
+// Alive reports whether a process still runs. When in doubt it says yes, since a dead process's unfinished work is rolled back.
 func (p *Process) Alive(process string) bool {
 	if process == p.ID {
 		return true
@@ -111,9 +111,9 @@ type scratch struct {
 
 func (s scratch) Close() error { return errors.Join(s.Draft.Close(), s.remove()) }
 
-// Leave removes the process in good order.
+// Leave unregisters the process, and removes its temporary files.
 func (p *Process) Leave() error {
-	// Between letting go of its key and removing it, a process would look crashed.
+	// Between unlocking its key and removing it, a process would look crashed.
 	unlockJoin, err := Lock(context.Background(), p.store, joinLock, ShortWait)
 	if err == nil {
 		defer unlockJoin()

@@ -22,7 +22,7 @@ const (
 	MaxExpandedBytes = 2 << 30
 )
 
-// Format says how a file's bytes spell its text.
+// Format says how a file's text is encoded.
 type Format struct {
 	// Encoding is nil for UTF-8, whose bytes are passed on as they are.
 	Encoding encoding.Encoding
@@ -41,7 +41,7 @@ func Sniff(start []byte, label string) (Format, error) {
 	start = start[:min(len(start), SniffBytes)]
 	switch {
 	case label != "" && isArchive(start):
-		// Its members lie in it as they are, the hidden ones too.
+		// Reading it as text would show its uncompressed members, hidden ones included.
 		return format, refusal.New(refusal.NotText, "the file is an archive, in any encoding; list_archive shows what it holds")
 	case bytes.HasPrefix(start, []byte("\xff\xfe\x00\x00")), bytes.HasPrefix(start, []byte("\x00\x00\xfe\xff")):
 		return format, refusal.New(refusal.NotText, "the file is UTF-32, which is not read; ask the owner to save it as UTF-8")

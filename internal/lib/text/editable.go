@@ -49,7 +49,7 @@ func (e *Editable) EncodingName() string {
 	return name + " with a byte order mark"
 }
 
-// Encode spells text as the file does.
+// Encode converts text to the file's encoding, with its byte order mark.
 func (e *Editable) Encode(text string) ([]byte, error) {
 	if e.format.Encoding != nil {
 		var err error

@@ -96,9 +96,9 @@ func (d *Document) Read(ctx context.Context, redactor redact.Redactor, want Rang
 	return page, err
 }
 
-// lookBehind tells the redactor whether a private key goes on at start.
+// lookBehind feeds the redactor the text before start, so that it knows whether start lies inside a private key.
 func (d *Document) lookBehind(redactor *redact.Redactor, start int64) error {
-	// The first length is for UTF-16, and nearly always settles it.
+	// The short look is doubled for UTF-16. The long one is needed only if the short one may end inside a key.
 	for _, length := range []int64{2 * redact.Lookahead, secretBytes} {
 		from := max(start-length, 0)
 		before := make([]byte, start-from)
@@ -114,6 +114,7 @@ func (d *Document) lookBehind(redactor *redact.Redactor, start int64) error {
 	return nil
 }
 
+// endOfLines returns the length of the first count lines.
 func endOfLines(s string, count int) int {
 	end := 0
 	for ; count > 0; count-- {
@@ -156,8 +157,8 @@ func skip(ctx context.Context, r io.Reader, count int, redactor *redact.Redactor
 	return rest, passed, nil
 }
 
-// findTail finds where the last count lines begin: at a byte, or in a gzipped
-// or numbered text after some lines. The offset that it returns counts the lines that there are.
+// findTail finds where the last count lines begin: as a byte position, or, where the text must be read from its
+// start (gzip, line numbers), as a number of lines to skip. Offset is -count, or nearer zero if there are fewer lines.
 func (d *Document) findTail(ctx context.Context, count int, numbered bool) (start int64, skipLines, offset int, err error) {
 	if !d.Gzipped && !numbered {
 		start, found, err := d.scanBack(ctx, count)

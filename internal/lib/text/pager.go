@@ -33,7 +33,7 @@ func (p *pager) enterLine(ctx context.Context) error {
 	}
 	in := bufio.NewReaderSize(p.in, secretBytes+utf8.UTFMax)
 	p.in = in
-	// The odd part goes first, so that the last chunk is a whole one.
+	// The remainder goes first, so that the last chunk, which becomes p.behind, is long enough to hold any secret.
 	for left := p.Column - 1; left > 0 && ctx.Err() == nil; {
 		size := (left-1)%secretBytes + 1
 		chunk, err := in.Peek(size + utf8.UTFMax - 1)
@@ -95,6 +95,7 @@ func (p *pager) take(ctx context.Context, expected int64) (page Page, lines int,
 	return page, 1, err == nil, err
 }
 
+// secretsIn finds the secrets in text, including one that began before the column.
 func (p *pager) secretsIn(text string) (spans []redact.Span) {
 	for _, span := range p.redactor.Find(p.behind + text) {
 		if span.End > len(p.behind) {
@@ -104,6 +105,7 @@ func (p *pager) secretsIn(text string) (spans []redact.Span) {
 	return spans
 }
 
+// show masks the text, makes it valid UTF-8, and numbers its lines if that was asked for.
 func (p *pager) show(taken string, secrets []redact.Span) (shown string, garbled bool) {
 	shown = redact.Apply(taken, secrets)
 	garbled = !utf8.ValidString(shown)

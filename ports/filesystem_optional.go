@@ -1,12 +1,10 @@
 package ports
 
-// Located is an optional ability of a [Store] or a [Journal] that lies in the
-// machine's folders. A keeper hides those places from every project. A wrapper
-// must pass the method on, or its embedder must name them in the keeper's options.
-type Located interface {
-	// Locations are absolute paths.
-	Locations() []string
-}
+import (
+	"io"
+	"io/fs"
+	"time"
+)
 
 // KnownPaths is an optional ability of a [FileSystem] that is a machine's own.
 // Each path is absolute, or empty if it is not known.
@@ -15,6 +13,46 @@ type KnownPaths interface {
 	Home() string
 	// Executable is the running program, which no client may change.
 	Executable() string
+}
+
+// Reclaimer is an optional ability of a [FileSystem], for systems that confine
+// tasks. A task can remove a folder's permissions, so that Hostkeep cannot clear out what it put there.
+type Reclaimer interface {
+	// Reclaim lets the owner list, enter and change the folder that the names
+	// lead to from a root. It follows no link.
+	Reclaim(root string, names []string) error
+}
+
+// Batcher is an optional ability of a [FileSystem] on which one wait for the
+// disk can cover many writes. Without it, each file and folder is synced by itself.
+type Batcher interface {
+	NewBatch() Batch
+}
+
+// Batch makes changed files and folders durable together. One goroutine uses it.
+type Batch interface {
+	// Add takes over a [NewFile] or [Folder], and closes it by the time Sync returns.
+	Add(Syncer)
+	// Sync makes all that was added survive a power cut. The batch is then empty.
+	Sync() error
+}
+
+// Syncer is a [NewFile] or a [Folder].
+type Syncer interface {
+	Sync() error
+	io.Closer
+}
+
+// TimeSetter is an optional ability of a [Folder]. Without it, undo restores no times.
+type TimeSetter interface {
+	// SetModified sets an entry's modification time, and a link's own.
+	SetModified(name string, modified time.Time) error
+}
+
+// ModeSetter is an optional ability of a [Folder]. Without it, a folder that exists keeps its mode.
+type ModeSetter interface {
+	// SetMode sets the permission bits of the folder itself.
+	SetMode(mode fs.FileMode) error
 }
 
 // Describer is an optional ability of a [Folder]. Without it, a project's top
