@@ -45,7 +45,7 @@ func (c *Call) Change(ctx context.Context, fill func(*change.Plan) (Answer, erro
 		}
 		c.record.Ref = c.keeper.history.NewID()
 		c.recordPlanned(plan)
-		if err := c.recordIntent(ctx, c.keeper.log.WriteIntent); err != nil {
+		if err := c.recordIntent(ctx); err != nil {
 			return Answer{}, nil, err
 		}
 		dropped, err := c.keeper.history.Apply(plan, change.Record{ID: c.record.Ref, Client: c.Client.Name, Tool: c.tool.Name}, c.syncIntent)
@@ -97,7 +97,10 @@ func (c *Call) act(ctx context.Context, args any, prepare func() (Action, error)
 				return Answer{}, ask, err
 			}
 		}
-		if err := c.recordIntent(ctx, c.keeper.log.Intend); err != nil {
+		if err := c.recordIntent(ctx); err != nil {
+			return Answer{}, nil, err
+		}
+		if err := c.syncIntent(); err != nil {
 			return Answer{}, nil, err
 		}
 		answer, err := action.Run(ctx)
@@ -106,7 +109,7 @@ func (c *Call) act(ctx context.Context, args any, prepare func() (Action, error)
 }
 
 // recordIntent is the step before any effect: no record, no change.
-func (c *Call) recordIntent(ctx context.Context, write func(audit.Record) (string, error)) (err error) {
+func (c *Call) recordIntent(ctx context.Context) (err error) {
 	if ctx.Err() != nil || c.record.Intent != "" {
 		return ctx.Err()
 	}
@@ -114,7 +117,7 @@ func (c *Call) recordIntent(ctx context.Context, write func(audit.Record) (strin
 	if err := c.Client.CheckKey(); err != nil {
 		return err
 	}
-	if c.record.Intent, err = write(c.record); err != nil {
+	if c.record.Intent, err = c.keeper.log.Intend(c.record); err != nil {
 		return errJournal
 	}
 	return nil

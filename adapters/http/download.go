@@ -1,7 +1,6 @@
 package http
 
 import (
-	"errors"
 	"io"
 	"mime"
 	"net/http"
@@ -11,7 +10,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/core/tools/exports"
 )
 
 // stallTime is how long a download may make no progress while it holds a file open.
@@ -55,14 +53,13 @@ func asAttachment(c echo.Context, name string) {
 }
 
 func (g *gate) refuseDownload(c echo.Context, err error) error {
-	switch {
-	case errors.Is(err, exports.ErrNoLink):
-		if !g.failures.Allow() {
-			return tooMany(c)
-		}
-		return reject(c, http.StatusNotFound, exports.ErrNoLink.Message)
-	case refusal.Is(err, refusal.JournalUnavailable):
-		return reject(c, http.StatusServiceUnavailable, refusal.From(err).Message)
+	switch refused := refusal.From(err); {
+	case refused.Code == refusal.JournalUnavailable:
+		return reject(c, http.StatusServiceUnavailable, refused.Message)
+	case refused.Code != refusal.NotFound:
+		return reject(c, http.StatusGone, refused.Message)
+	case g.failures.Allow():
+		return reject(c, http.StatusNotFound, refused.Message)
 	}
-	return reject(c, http.StatusGone, refusal.From(err).Message)
+	return tooMany(c)
 }

@@ -20,8 +20,8 @@ import (
 
 	"github.com/hostkeep/hostkeep"
 	"github.com/hostkeep/hostkeep/adapters/syslog"
-	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
+	"github.com/hostkeep/hostkeep/internal/trail"
 	"github.com/hostkeep/hostkeep/internal/wiring"
 	"github.com/hostkeep/hostkeep/ports"
 	"github.com/hostkeep/hostkeep/ports/porttest"
@@ -127,7 +127,7 @@ func TestRsyslogGetsEveryRecordAcrossOutagesAndRestarts(t *testing.T) {
 
 			records := w.Records()
 			testkit.Eventually(t, "the last record arrives", func() bool { return strings.Contains(r.received(), records[len(records)-1].Hash) })
-			witness, err := audit.ReadWitness(strings.NewReader(r.received()))
+			witness, err := trail.ReadWitness(strings.NewReader(r.received()))
 			testkit.Must(t, err)
 			record, err := wiring.OpenRecord(hostkeep.Config{StateDir: w.State})
 			testkit.Must(t, err)

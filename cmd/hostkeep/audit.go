@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hostkeep/hostkeep/core/audit"
+	"github.com/hostkeep/hostkeep/internal/trail"
 	"github.com/hostkeep/hostkeep/internal/wiring"
 )
 
@@ -51,7 +52,7 @@ func verifyCommand() *cobra.Command {
 	return command
 }
 
-func readWitness(name string) (*audit.Witness, error) {
+func readWitness(name string) (*trail.Witness, error) {
 	if name == "" {
 		return nil, nil
 	}
@@ -60,12 +61,12 @@ func readWitness(name string) (*audit.Witness, error) {
 		return nil, errors.Unwrap(err)
 	}
 	defer file.Close()
-	return audit.ReadWitness(file)
+	return trail.ReadWitness(file)
 }
 
-func verify(record *wiring.Record, witness *audit.Witness) error {
+func verify(record *wiring.Record, witness *trail.Witness) error {
 	summary, err := record.VerifyAgainst(witness)
-	if _, broken := errors.AsType[*audit.Break](err); broken {
+	if _, broken := errors.AsType[*trail.Break](err); broken {
 		return fmt.Errorf("the chain is broken: %w", err)
 	} else if err != nil {
 		return err
@@ -85,7 +86,7 @@ func verify(record *wiring.Record, witness *audit.Witness) error {
 
 // listingFlags say which records to print, and how.
 type listingFlags struct {
-	audit.Filter
+	trail.Filter
 	since, until string
 	asJSON       bool
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/keys"
 	"github.com/hostkeep/hostkeep/internal/config"
+	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/internal/wiring"
 )
 
@@ -69,7 +70,7 @@ func newKeyCommand(command *cobra.Command, issue func(*keys.Manager, context.Con
 	var spec keys.Spec
 	var scopes []string
 	command.Flags().StringArrayVar(&spec.Projects, "project", nil, "a `PROJECT` that the client sees; repeat it for more (default: all)")
-	command.Flags().StringSliceVar(&scopes, "scope", []string{string(core.ScopeRead)}, "what the client may do, a `LIST` from "+keys.ScopeList(wiring.Scopes(), ", "))
+	command.Flags().StringSliceVar(&scopes, "scope", []string{string(core.ScopeRead)}, "what the client may do, a `LIST` from "+text.Join(wiring.Scopes(), ", "))
 	command.Flags().Func("expires", "how long the key lasts, a `TIME` such as 12h or 30d (default: until it is revoked)", func(written string) (err error) {
 		spec.Lifetime, err = parseLifetime(written)
 		return err
@@ -89,7 +90,7 @@ func newKeyCommand(command *cobra.Command, issue func(*keys.Manager, context.Con
 				return err
 			}
 			fmt.Println(secret)
-			fmt.Fprintf(os.Stderr, "%s: scopes %s; projects %s; expires %s.\n%s\n", key.Name, keys.ScopeList(key.Scopes, ","), projectsOf(key), expiryOf(key), advice)
+			fmt.Fprintf(os.Stderr, "%s: scopes %s; projects %s; expires %s.\n%s\n", key.Name, text.Join(key.Scopes, ","), projectsOf(key), expiryOf(key), advice)
 			for _, name := range key.Projects {
 				if _, known := settings.Projects[name]; !known && len(settings.Projects) > 0 {
 					fmt.Fprintf(os.Stderr, "Note: the configuration has no project %q. The key sees it only if serve is given a folder of that name.\n", name)
@@ -122,7 +123,7 @@ func printKeys(all []keys.Key) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NAME\tSTATUS\tSCOPES\tPROJECTS\tEXPIRES\tSIGNED IN VIA\tID")
 	for _, key := range all {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", key.Name, key.Status, keys.ScopeList(key.Scopes, ","), projectsOf(key), expiryOf(key), cmp.Or(key.RedirectHost, "-"), key.ID)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", key.Name, key.Status, text.Join(key.Scopes, ","), projectsOf(key), expiryOf(key), cmp.Or(key.RedirectHost, "-"), key.ID)
 	}
 	return table.Flush()
 }

@@ -66,7 +66,7 @@ this run and printed once.`,
 					keeper.Report(err)
 				}
 				token, made := os.Getenv("HOSTKEEP_TOKEN"), false
-				if token == "" && !slices.ContainsFunc(all, func(key keys.Key) bool { return key.Status != keys.Expired }) {
+				if token == "" && !slices.ContainsFunc(all, func(key keys.Key) bool { return !key.Expired() }) {
 					token, made = rand.Text()+rand.Text(), true
 				}
 				return keeper.ListenAndServe(command.Context(), token, func(address net.Addr) {

@@ -60,10 +60,10 @@ func (d *document) record(event audit.Record) {
 	d.events = append(d.events, event)
 }
 
-func (d *document) advance(r *Request, to State) {
+func (d *document) advance(r *Request, to string) {
 	d.changed = true
 	r.State = to
-	if !r.pending() && to != Running {
+	if !r.pending() && to != stateRunning {
 		r.Ended = d.now
 	}
 }
@@ -82,17 +82,17 @@ func (d *document) expire(hasCall func(id string) bool) {
 	d.Grants = slices.DeleteFunc(d.Grants, func(g Grant) bool { return !g.Until.IsZero() && !d.now.Before(g.Until) })
 	for _, r := range d.Requests {
 		switch overdue := !d.now.Before(r.Lapses); {
-		case r.State == Waiting && overdue:
+		case r.State == stateWaiting && overdue:
 			d.record(r.event(eventLapsed))
-			d.advance(r, Lapsed)
+			d.advance(r, stateLapsed)
 			r.Ended = r.Lapses
-		case r.State == Allowed && overdue:
-			d.advance(r, Unused)
+		case r.State == stateAllowed && overdue:
+			d.advance(r, stateUnused)
 			r.Ended = r.Lapses
-		case r.State == Allowed && r.Choice != Once && !d.granted(*r):
-			d.advance(r, Withdrawn)
-		case r.State == Running && !hasCall(r.ID):
-			d.advance(r, Interrupted)
+		case r.State == stateAllowed && r.Choice != Once && !d.granted(*r):
+			d.advance(r, stateWithdrawn)
+		case r.State == stateRunning && !hasCall(r.ID):
+			d.advance(r, stateInterrupted)
 		}
 	}
 }

@@ -25,13 +25,13 @@ func (old documentV1) migrate(q *Queue) document {
 		answered := r.Lapses.Add(-Lifetime)
 		switch {
 		case r.Choice == Deny:
-			r.State, r.Ended, r.CallWaits = Denied, answered, stored.Closed
+			r.State, r.Ended, r.CallWaits = stateDenied, answered, stored.Closed
 		case stored.Closed:
-			r.State, r.Ended = Finished, answered
+			r.State, r.Ended = stateFinished, answered
 		case r.Choice == "":
-			r.State = Waiting
+			r.State = stateWaiting
 		default:
-			r.State = Allowed
+			r.State = stateAllowed
 		}
 		d.Requests = append(d.Requests, &r)
 	}

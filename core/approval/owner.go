@@ -61,7 +61,7 @@ func (q *Queue) Decide(id string, choice Choice) error {
 		switch {
 		case request != nil && request.Choice != "":
 			return refusal.New(refusal.Conflict, "this request has been answered already")
-		case request == nil || request.State != Waiting:
+		case request == nil || request.State != stateWaiting:
 			return errGone
 		case !slices.Contains(request.Choices(), choice):
 			return refusal.New(refusal.InvalidArgument, "this request cannot be answered that way; allow it once, or deny it")
@@ -70,7 +70,7 @@ func (q *Queue) Decide(id string, choice Choice) error {
 		}
 		// Unlike a permission, a denial must work while the journal does not.
 		d.record(request.event(choiceEvents[Deny]))
-		d.advance(request, Denied)
+		d.advance(request, stateDenied)
 		request.Choice = Deny
 		request.CallWaits = q.hasCall(id)
 		return nil
@@ -83,7 +83,7 @@ func (q *Queue) allow(d *document, request *Request, choice Choice) error {
 		return refusal.New(refusal.JournalUnavailable, "the journal cannot be written, so nothing can be allowed; check the state folder's disk")
 	}
 	answer := func(r *Request) {
-		d.advance(r, Allowed)
+		d.advance(r, stateAllowed)
 		r.Choice = choice
 		r.Lapses = d.now.Add(Lifetime)
 	}
@@ -95,7 +95,7 @@ func (q *Queue) allow(d *document, request *Request, choice Choice) error {
 	d.Grants = slices.DeleteFunc(d.Grants, func(g Grant) bool { return g.Scope == grant.Scope })
 	d.Grants = append(d.Grants, grant)
 	for _, other := range d.Requests {
-		if other.State == Waiting && grant.covers(*other) {
+		if other.State == stateWaiting && grant.covers(*other) {
 			answer(other)
 			d.record(other.event(event))
 		}
@@ -119,7 +119,7 @@ func (q *Queue) Forget(client string) error {
 		for _, request := range d.Requests {
 			if request.Client == client && request.pending() {
 				d.record(request.event(eventWithdrawn))
-				d.advance(request, Withdrawn)
+				d.advance(request, stateWithdrawn)
 			}
 		}
 		return nil

@@ -25,17 +25,11 @@ const (
 	pollEvery = 100 * time.Millisecond
 )
 
-// Log takes a queue's events. [*audit.Log] is one.
-type Log interface {
-	Append(audit.Record)
-	Commit(audit.Record) error
-}
-
 // Options are what a [Queue] works with. Store and Log are required.
 type Options struct {
 	Store ports.Store
 	// Log is a function because the log comes with the keeper, which needs its approver first.
-	Log func() Log
+	Log func() *audit.Log
 	// Now is the clock; the default is [time.Now].
 	Now func() time.Time
 	// Arrived is told of each new request, in the process that made it. It must not block.
@@ -134,7 +128,7 @@ func (q *Queue) submit(asked Request, proposal ports.Proposal) (id string, leave
 func (q *Queue) add(d *document, asked Request, proposal ports.Proposal) error {
 	waiting := 0
 	for _, other := range d.Requests {
-		if other.Client == asked.Client && other.State == Waiting {
+		if other.Client == asked.Client && other.State == stateWaiting {
 			waiting++
 		}
 	}
@@ -175,18 +169,18 @@ func (q *Queue) await(ctx context.Context, asked Request) (verdict ports.Verdict
 // collect takes the owner's answer. While the request waits, the verdict has neither a decision nor advice.
 func (d *document) collect(asked Request) (verdict ports.Verdict, running bool) {
 	verdict.Request = asked.ID
-	request := cmp.Or(d.request(asked.ID), &Request{State: Lapsed})
+	request := cmp.Or(d.request(asked.ID), &Request{State: stateLapsed})
 	switch {
-	case request.State == Denied:
+	case request.State == stateDenied:
 		verdict.Decision = ports.Denied
 		return verdict, false
 	case d.granted(asked):
 		verdict.Decision = ports.Granted
-	case request.State == Allowed:
+	case request.State == stateAllowed:
 		verdict.Decision = ports.AllowedOnce
-	case request.State == Waiting:
+	case request.State == stateWaiting:
 		return verdict, false
-	case request.Choice == Once && request.State != Unused && request.State != Withdrawn:
+	case request.Choice == Once && request.State != stateUnused && request.State != stateWithdrawn:
 		verdict.Advice = "they allowed it once, and an identical call that waited beside this one has run; look at its result before you send it again"
 	default:
 		verdict.Advice = "the request has lapsed or was withdrawn; send the call again to ask anew"
@@ -194,7 +188,7 @@ func (d *document) collect(asked Request) (verdict ports.Verdict, running bool) 
 	if !request.pending() {
 		return verdict, false
 	}
-	d.advance(request, Running)
+	d.advance(request, stateRunning)
 	return verdict, true
 }
 
@@ -203,7 +197,7 @@ func (q *Queue) finish(id string, outcome ports.Outcome) {
 	_ = q.update(func(d *document) error {
 		if request := d.request(id); request != nil {
 			request.Outcome = &outcome
-			d.advance(request, Finished)
+			d.advance(request, stateFinished)
 		}
 		return nil
 	})
@@ -212,9 +206,9 @@ func (q *Queue) finish(id string, outcome ports.Outcome) {
 // cancel ends a request whose last waiting call was cancelled.
 func (q *Queue) cancel(id string) error {
 	return q.update(func(d *document) error {
-		if request := d.request(id); request != nil && request.State == Waiting && !q.hasCall(id) {
+		if request := d.request(id); request != nil && request.State == stateWaiting && !q.hasCall(id) {
 			d.record(request.event(eventCancelled))
-			d.advance(request, Cancelled)
+			d.advance(request, stateCancelled)
 		}
 		return nil
 	})

@@ -5,16 +5,20 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/hostkeep/hostkeep/adapters/journal"
 	"github.com/hostkeep/hostkeep/adapters/statedir"
 	"github.com/hostkeep/hostkeep/core/approval"
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/trail"
 	"github.com/hostkeep/hostkeep/ports"
 	"github.com/hostkeep/hostkeep/ports/porttest"
 )
@@ -24,12 +28,25 @@ type fixture struct {
 	*testing.T
 	server, console *approval.Queue
 	store           ports.Store
+	journal         *failingJournal
+	log             *audit.Log
 
 	mu       sync.Mutex
 	ahead    time.Duration
-	events   []string
 	arrivals int
-	diskFull error
+}
+
+// failingJournal takes no records while full is set.
+type failingJournal struct {
+	*journal.Journal
+	full atomic.Bool
+}
+
+func (j *failingJournal) Append(day string, line []byte) (ports.Position, error) {
+	if j.full.Load() {
+		return ports.Position{}, errors.New("no space left")
+	}
+	return j.Journal.Append(day, line)
 }
 
 func newFixture(t *testing.T) *fixture {
@@ -42,7 +59,7 @@ func newFixture(t *testing.T) *fixture {
 		f.store = store
 		return approval.NewQueue(approval.Options{
 			Store:   store,
-			Log:     func() approval.Log { return f },
+			Log:     func() *audit.Log { return f.log },
 			Arrived: func() { f.locked(func() { f.arrivals++ }) },
 			Now: func() (now time.Time) {
 				f.locked(func() { now = time.Now().Add(f.ahead) })
@@ -51,6 +68,11 @@ func newFixture(t *testing.T) *fixture {
 		})
 	}
 	f.server, f.console = open(), open()
+	days, err := journal.Open(filepath.Join(folder, "journal"))
+	f.must(err)
+	f.journal = &failingJournal{Journal: days}
+	f.log = audit.NewLog(f.journal, f.store, "a", time.Now, func(error) {})
+	t.Cleanup(func() { _ = errors.Join(f.log.Close(), days.Close()) })
 	return f
 }
 
@@ -58,15 +80,6 @@ func (f *fixture) locked(do func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	do()
-}
-
-func (f *fixture) Append(r audit.Record) { f.locked(func() { f.events = append(f.events, r.Event) }) }
-
-func (f *fixture) Commit(r audit.Record) error {
-	if f.diskFull == nil {
-		f.Append(r)
-	}
-	return f.diskFull
 }
 
 func (f *fixture) must(err error) {
@@ -107,8 +120,12 @@ func (f *fixture) answer(p ports.Proposal, choice approval.Choice) string {
 
 func (f *fixture) wantEvents(want ...string) {
 	f.Helper()
-	if !slices.Equal(f.events, want) {
-		f.Errorf("events = %v, want %v", f.events, want)
+	var events []string
+	for record := range trail.Select(f.Context(), f.journal, trail.Filter{}) {
+		events = append(events, record.Event)
+	}
+	if !slices.Equal(events, want) {
+		f.Errorf("events = %v, want %v", events, want)
 	}
 }
 
@@ -119,9 +136,9 @@ func (f *fixture) requests() []approval.Request {
 	return overview.Requests
 }
 
-func (f *fixture) wantStates(want ...approval.State) {
+func (f *fixture) wantStates(want ...string) {
 	f.Helper()
-	var states []approval.State
+	var states []string
 	for _, request := range f.requests() {
 		states = append(states, request.State)
 	}
@@ -140,7 +157,7 @@ func (f *fixture) wait(p ports.Proposal) (id string, cancel func(), verdict <-ch
 	}()
 	for ; ; time.Sleep(time.Millisecond) {
 		for _, request := range f.requests() {
-			if request.State == approval.Waiting && request.CallWaits {
+			if request.State == "waiting" && request.CallWaits {
 				return request.ID, cancel, answered
 			}
 		}
@@ -236,12 +253,12 @@ func TestRequestsAndAnswersLapse(t *testing.T) {
 	}
 	f.ask(edit("b"), ports.Undecided)
 	f.wantEvents("asked", "asked", "allowed_once", "lapsed", "asked")
-	f.wantStates(approval.Lapsed, approval.Unused, approval.Waiting)
+	f.wantStates("lapsed", "unused", "waiting")
 	if shown, err := f.console.Proposal(id); err != nil || shown.Diff != "+a" {
 		t.Errorf("the lapsed request shows %+v, %v", shown, err)
 	}
 	f.pass(24 * time.Hour)
-	f.wantStates(approval.Lapsed)
+	f.wantStates("lapsed")
 	if kept, _ := f.store.List("approvals/proposals"); len(kept) != 1 {
 		t.Errorf("%d proposals are stored, want 1", len(kept))
 	}
@@ -265,7 +282,7 @@ func TestAnHourEndsAndAlwaysLastsUntilRevoked(t *testing.T) {
 func TestRevokingAGrantStopsTheCallThatLedToIt(t *testing.T) {
 	f := newFixture(t)
 	f.must(f.console.Revoke(f.answer(edit("a"), approval.Always)))
-	f.wantStates(approval.Withdrawn)
+	f.wantStates("withdrawn")
 	f.ask(edit("a"), ports.Undecided)
 }
 
@@ -316,12 +333,12 @@ func TestAForgottenClientKeepsNothing(t *testing.T) {
 
 func TestWithoutTheJournalTheOwnerCanOnlyDeny(t *testing.T) {
 	f := newFixture(t)
-	f.diskFull = errors.New("no space left")
+	f.journal.full.Store(true)
 	if err := f.console.Decide(f.ask(edit("a"), ports.Undecided), approval.Always); !refusal.Is(err, refusal.JournalUnavailable) {
 		t.Errorf("allowing gave %v", err)
 	}
 	f.answer(edit("a"), approval.Deny)
-	f.wantStates(approval.Denied)
+	f.wantStates("denied")
 }
 
 func TestADamagedDocumentAllowsNothing(t *testing.T) {
@@ -354,7 +371,7 @@ func TestACancelledCallEndsItsRequest(t *testing.T) {
 	id, cancel, verdict := f.wait(edit("a"))
 	cancel()
 	<-verdict
-	f.wantStates(approval.Cancelled)
+	f.wantStates("cancelled")
 	f.wantEvents("asked", "cancelled")
 	if err := f.console.Decide(id, approval.Once); !refusal.Is(err, refusal.NotFound) {
 		t.Errorf("answering it gave %v", err)
@@ -365,13 +382,13 @@ func TestARequestFollowsItsCallToTheEnd(t *testing.T) {
 	for _, choice := range []approval.Choice{approval.Once, approval.Hour} {
 		f := newFixture(t)
 		f.answer(edit("a"), choice)
-		f.wantStates(approval.Allowed)
+		f.wantStates("allowed")
 		verdict, err := f.server.Approve(t.Context(), edit("a"))
 		f.must(err)
 		f.pass(2 * approval.Lifetime)
-		f.wantStates(approval.Running)
+		f.wantStates("running")
 		verdict.Done(ports.Outcome{Refusal: "conflict"})
-		if request := f.requests()[0]; request.State != approval.Finished || request.Outcome.Refusal != "conflict" {
+		if request := f.requests()[0]; request.State != "finished" || request.Outcome.Refusal != "conflict" {
 			t.Errorf("%s: %+v", choice, request)
 		}
 	}
@@ -380,7 +397,7 @@ func TestARequestFollowsItsCallToTheEnd(t *testing.T) {
 func TestARunWhoseProcessDiedIsInterrupted(t *testing.T) {
 	f := newFixture(t)
 	f.must(f.store.Put("approvals/ledger.json", []byte(`{"version": 2, "data": {"requests": [{"id": "0a", "state": "running"}]}}`)))
-	f.wantStates(approval.Interrupted)
+	f.wantStates("interrupted")
 }
 
 // The folder testdata/v1 was written by the first release.
@@ -395,7 +412,7 @@ func TestRequestsAndGrantsOfFormat1KeepWorking(t *testing.T) {
 		return errors.Join(err, f.store.Put(key, content))
 	}))
 	f.pass(time.Until(time.Date(2027, 1, 1, 8, 36, 0, 0, time.UTC)))
-	f.wantStates(approval.Waiting, approval.Allowed, approval.Denied, approval.Finished, approval.Finished, approval.Finished)
+	f.wantStates("waiting", "allowed", "denied", "finished", "finished", "finished")
 	var proposals []ports.Proposal
 	for _, request := range f.requests() {
 		proposal, err := f.console.Proposal(request.ID)

@@ -35,29 +35,18 @@ const (
 
 var choiceEvents = map[Choice]string{Once: "allowed_once", Hour: "allowed_hour", Drafts: "allowed_drafts", Always: "allowed_always", Deny: "denied"}
 
-// State is how far a request has come.
-type State string
-
-// A request is Waiting, then Allowed, then Running. Each of the other states is an end.
+// The values of [Request.State].
 const (
-	Waiting State = "waiting"
-	// Allowed has an answer that no call has used yet.
-	Allowed State = "allowed"
-	Running State = "running"
-
-	// Finished has an [Request.Outcome], unless an earlier release ran it.
-	Finished State = "finished"
-	// Interrupted was running when its process died.
-	Interrupted State = "interrupted"
-	Denied      State = "denied"
-	// Lapsed got no answer in time.
-	Lapsed State = "lapsed"
-	// Unused was allowed, and no call came for the answer in time.
-	Unused State = "unused"
-	// Cancelled was given up by its client while it waited.
-	Cancelled State = "cancelled"
-	// Withdrawn lost its client's key, or the grant that allowed it, before it ran.
-	Withdrawn State = "withdrawn"
+	stateWaiting     = "waiting"
+	stateAllowed     = "allowed"
+	stateRunning     = "running"
+	stateFinished    = "finished"
+	stateInterrupted = "interrupted"
+	stateDenied      = "denied"
+	stateLapsed      = "lapsed"
+	stateUnused      = "unused"
+	stateCancelled   = "cancelled"
+	stateWithdrawn   = "withdrawn"
 )
 
 // Scope is who asks for what, and where. A grant covers exactly one.
@@ -90,14 +79,22 @@ type Request struct {
 	// Fingerprint is equal for two calls that ask the same question.
 	Fingerprint string `json:"fingerprint"`
 
-	State State     `json:"state"`
+	// State is "waiting", then "allowed" until a call uses the answer, then "running". It ends as one of:
+	//   - "finished", with an Outcome unless the first release ran it;
+	//   - "interrupted", if its process died while it ran;
+	//   - "denied";
+	//   - "lapsed", if the owner did not answer in time;
+	//   - "unused", if no call used the answer in time;
+	//   - "cancelled", if its client gave up while it waited;
+	//   - "withdrawn", if its client's key, or the grant that allowed it, was revoked before it ran.
+	State string    `json:"state"`
 	Asked time.Time `json:"asked"`
-	// Lapses is the deadline of a request that is [Waiting] or [Allowed].
+	// Lapses is the deadline of a request that is waiting or allowed.
 	Lapses time.Time `json:"lapses"`
 	Ended  time.Time `json:"ended,omitzero"`
 	// Choice is empty until the owner has answered.
 	Choice Choice `json:"choice,omitempty"`
-	// CallWaits says that a call is waiting for the answer or, once it is [Denied], that one was told.
+	// CallWaits says that a call is waiting for the answer or, once it is denied, that one was told.
 	CallWaits bool           `json:"call_waits,omitempty"`
 	Outcome   *ports.Outcome `json:"outcome,omitempty"`
 }
@@ -108,12 +105,12 @@ func newRequest(p ports.Proposal, now time.Time) Request {
 	return Request{
 		ID: state.NewID(), Scope: scope, Description: Description{p.Tool, p.Summary, p.Concerns, p.Source},
 		Wider: p.Wider, NeverAlways: p.NeverAlways, Installs: len(p.Packs) > 0, Fingerprint: hex.EncodeToString(sum[:]),
-		State: Waiting, Asked: now.UTC(), Lapses: now.UTC().Add(Lifetime),
+		State: stateWaiting, Asked: now.UTC(), Lapses: now.UTC().Add(Lifetime),
 	}
 }
 
 // pending reports whether the request can still lead to a run, so that the same call joins it.
-func (r Request) pending() bool { return r.State == Waiting || r.State == Allowed }
+func (r Request) pending() bool { return r.State == stateWaiting || r.State == stateAllowed }
 
 // Choices lists the answers that the owner may give.
 func (r Request) Choices() []Choice {

@@ -15,11 +15,12 @@ const (
 	headLock = "locks/head"
 )
 
-// head is all that is needed to go on with the chain, so that start-up does not
-// grow with the journal. Its stored copy lies outside the journal, where it
-// exposes a cut tail; it is saved only after a sync, so a power cut never
-// leaves it ahead of the journal.
-type head struct {
+// Head is the end of the chain: all that is needed to go on with it, so that start-up
+// does not grow with the journal. Its stored copy lies outside the journal, where it
+// shows that records were cut off the end. It is saved only after a sync, so a power
+// cut never leaves it ahead of the journal.
+type Head struct {
+	// Seq and Hash are those of the last record, and End is the position after it.
 	Seq  uint64         `json:"seq"`
 	Hash string         `json:"hash"`
 	End  ports.Position `json:"end"`
@@ -27,8 +28,8 @@ type head struct {
 	Open []Record `json:"open,omitempty"`
 }
 
-// advance takes in the next record.
-func (h *head) advance(record Record) {
+// advance moves the head past the next record.
+func (h *Head) advance(record Record) {
 	h.Seq, h.Hash = record.Seq, record.Hash
 	switch {
 	case record.Event == EventIntent:
@@ -38,14 +39,14 @@ func (h *head) advance(record Record) {
 	}
 }
 
-// catchUp takes in what other processes have written. It never steps back, so
-// records that were cut off leave a break that Verify finds.
-func (h *head) catchUp(journal ports.Journal) error {
+// catchUp moves the head past what other processes have written. It never steps
+// back, so records that were cut off leave a break in the chain.
+func (h *Head) catchUp(journal ports.Journal) error {
 	for line, err := range journal.Lines(h.End) {
 		if err != nil {
 			return err
 		}
-		if record, sound := Parse(line.Text); sound && record.Seq > h.Seq {
+		if record, intact := Parse(line.Text); intact && record.Seq > h.Seq {
 			h.advance(record)
 		}
 		h.End = line.End
@@ -53,24 +54,21 @@ func (h *head) catchUp(journal ports.Journal) error {
 	return nil
 }
 
-func loadHead(store ports.Store) (h head, found bool, err error) {
-	h, err = state.Load[head](store, headKey, formatVersion)
-	if errors.Is(err, fs.ErrNotExist) {
-		return head{}, false, nil
-	}
-	return h, err == nil, err
+// LoadHead returns the stored head. If there is none, the error is [fs.ErrNotExist].
+func LoadHead(store ports.Store) (Head, error) {
+	return state.Load[Head](store, headKey, formatVersion)
 }
 
 // saveHead stores h unless another process has stored a later head.
-func saveHead(store ports.Store, h head) error {
+func saveHead(store ports.Store, h Head) error {
 	unlock, err := state.Lock(context.Background(), store, headLock, state.ShortWait)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	stored, found, err := loadHead(store)
-	if err != nil || found && stored.Seq >= h.Seq {
-		return err
+	stored, err := LoadHead(store)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && stored.Seq < h.Seq {
+		return state.Save(store, headKey, formatVersion, h)
 	}
-	return state.Save(store, headKey, formatVersion, h)
+	return err
 }

@@ -3,6 +3,7 @@ package audit
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"sync"
@@ -17,7 +18,7 @@ const (
 	maxWaiting = 10_000
 	// checkpointDelay is how long a record may stay unsynced and ahead of the stored head.
 	checkpointDelay = time.Second
-	// behindGroup marks the processes that hold unwritten records, so that their loss is noticed.
+	// behindGroup has a mark for each process that holds unwritten records, so that their loss is noticed.
 	behindGroup = "audit/behind"
 )
 
@@ -31,21 +32,24 @@ type Log struct {
 
 	checkpointing sync.Mutex
 
-	mu      sync.Mutex
-	head    head
-	digests digester
+	mu   sync.Mutex
+	head Head
+	// digestKey is loaded when the first record names a path.
+	digestKey []byte
+	// waiting are the records that the journal has not taken yet.
 	waiting []Record
 	// dropped counts the records that were lost because waiting was full.
 	dropped int
-	behind  bool
+	// failing says that the last write failed.
+	failing bool
 	// timer is set while a checkpoint is due.
 	timer  *time.Timer
 	closed bool
 }
 
-// NewLog returns a process's log. Report is told when the journal starts to fail.
+// NewLog returns the log of the process with this id. It calls report when the journal starts to fail.
 func NewLog(journal ports.Journal, store ports.Store, process string, now func() time.Time, report func(error)) *Log {
-	return &Log{journal: journal, store: store, process: process, now: now, report: report, digests: digester{store: store}}
+	return &Log{journal: journal, store: store, process: process, now: now, report: report}
 }
 
 // Append writes a record, or keeps it until the journal takes records again.
@@ -62,7 +66,7 @@ func (l *Log) Append(record Record) {
 	_ = l.flush(nil) // the record waits
 }
 
-// Admit refuses once too many records wait.
+// Admit says whether a new call may start. It fails while too many records wait for the journal.
 func (l *Log) Admit() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -72,58 +76,50 @@ func (l *Log) Admit() error {
 	return l.flush(nil)
 }
 
-// Intend puts on disk that a call is about to have an effect; on an error it must not.
-// The call's own record carries the returned id as its Intent, also after an error.
+// Intend writes that a call is about to have an effect. The effect must not begin until this
+// and then [Log.Sync] have succeeded. The call's own record carries the returned id as its Intent.
 func (l *Log) Intend(call Record) (id string, err error) {
-	if id, err = l.WriteIntent(call); err != nil {
-		return "", err
-	}
-	return id, l.Sync()
-}
-
-// Sync makes the records that were written durable.
-func (l *Log) Sync() error { return l.journal.Sync() }
-
-// WriteIntent is the first half of [Log.Intend], for a caller that has other
-// syncs to wait for. The effect must not begin until [Log.Sync] has succeeded.
-func (l *Log) WriteIntent(call Record) (id string, err error) {
 	intent := Record{
-		Time: l.now(), Client: call.Client, Event: EventIntent, Outcome: OK, Project: call.Project, For: call.Tool,
+		Client: call.Client, Event: EventIntent, Outcome: OK, Project: call.Project, For: call.Tool,
 		Subject: call.Subject, Ref: call.Ref, Intent: state.NewID(), Process: l.process, Used: call.Used,
 	}
-	l.mu.Lock()
-	err = l.flush(&intent)
-	l.mu.Unlock()
-	if err != nil {
+	if err := l.writeNow(intent); err != nil {
 		return "", err
 	}
 	return intent.Intent, nil
 }
 
-// Commit puts an event on disk before it happens; on an error it must not.
+// Sync makes the records that were written durable.
+func (l *Log) Sync() error { return l.journal.Sync() }
+
+// Commit puts an event on disk before it happens. If that fails, the event must not happen.
 func (l *Log) Commit(event Record) error {
-	event.Time = l.now()
-	l.mu.Lock()
-	err := l.flush(&event)
-	l.mu.Unlock()
-	if err != nil {
+	if err := l.writeNow(event); err != nil {
 		return err
 	}
-	return l.journal.Sync()
+	return l.Sync()
+}
+
+// writeNow is Append for a record that is dropped if the journal does not take it at once.
+func (l *Log) writeNow(record Record) error {
+	record.Time = l.now()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.flush(&record)
 }
 
 // flush writes the waiting records and then last, which is not kept if that fails.
 func (l *Log) flush(last *Record) error {
 	err := l.write(last)
-	if err != nil && !l.behind {
+	if err != nil && !l.failing {
 		l.report(fmt.Errorf("the journal cannot be written, so changes are refused until it can: %w", err))
 		if mark, err := l.store.Create(behindGroup + "/" + l.process); err == nil {
 			_ = mark.Close()
 		}
-	} else if err == nil && l.behind {
-		_ = l.store.Delete(behindGroup + "/" + l.process) // at worst a gap is reported that is none
+	} else if err == nil && l.failing {
+		_ = l.store.Delete(behindGroup + "/" + l.process) // a mark that stays only causes a false gap record
 	}
-	l.behind = err != nil
+	l.failing = err != nil
 	if l.timer == nil && !l.closed {
 		l.timer = time.AfterFunc(checkpointDelay, func() { _ = l.checkpoint() })
 	}
@@ -161,21 +157,19 @@ func (l *Log) write(last *Record) error {
 // refresh finds the end of the chain. After a pause it starts from the stored
 // head, which skips what others wrote and notices if that was cut off since.
 func (l *Log) refresh() error {
-	if l.timer != nil && !l.behind {
+	if l.timer != nil && !l.failing {
 		return l.head.catchUp(l.journal)
 	}
-	stored, found, err := loadHead(l.store)
-	if err != nil {
+	stored, err := LoadHead(l.store)
+	missing := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !missing {
 		return err
 	}
 	if stored.Seq > l.head.Seq {
 		l.head = stored
 	}
-	if err := l.head.catchUp(l.journal); err != nil {
+	if err := l.head.catchUp(l.journal); err != nil || !missing {
 		return err
-	}
-	if found {
-		return nil
 	}
 	// The head is stored before the first record, so one that is missing later was removed.
 	if l.head.Seq > 0 {
@@ -187,18 +181,19 @@ func (l *Log) refresh() error {
 }
 
 func (l *Log) gap(process string) Record {
-	return Record{Time: l.now(), Event: eventGap, Outcome: OK, Process: process}
+	return Record{Time: l.now(), Event: EventGap, Outcome: OK, Process: process}
 }
 
 // link appends one record after the head. The journal is locked.
 func (l *Log) link(record Record) error {
-	for _, use := range record.Used {
-		digest, err := l.digests.of(record.Project, use)
+	if len(record.Used) > 0 && l.digestKey == nil {
+		key, err := loadKey(l.store)
 		if err != nil {
 			return err
 		}
-		record.Paths = append(record.Paths, digest)
+		l.digestKey = key
 	}
+	record.Paths = appendDigests(record.Paths, l.digestKey, record.Project, record.Used)
 	if name, key, has := strings.Cut(record.Client, KeyMark); has {
 		record.Client, record.Key = name, key
 	}

@@ -1,5 +1,8 @@
-// Package audit is the record: one content-free line per call, each bound to
+// Package audit writes the record: one content-free line per call, each bound to
 // the one before by a SHA-256 hash.
+//
+// Read record.go for a line's form, log.go and head.go for how processes append to
+// one chain, digest.go for how paths are disguised, and recover.go for what follows a crash.
 package audit
 
 import (
@@ -12,7 +15,7 @@ import (
 
 const formatVersion = 1
 
-// KeyMark stands between the name and the id of a client that has a key.
+// KeyMark separates the name from the key's id in the name of a client that has a key: NAME#ID.
 const KeyMark = "#"
 
 // Record is one line of the journal. Every text in it is a name that the owner
@@ -38,7 +41,7 @@ type Record struct {
 	Ref string `json:"ref,omitempty"`
 	// ExitCode is that of the program which the call or job saw end.
 	ExitCode *int `json:"exit_code,omitempty"`
-	// Count is how many attempts one event stands for.
+	// Count is the number of attempts, for an event that sums up several.
 	Count int `json:"count,omitempty"`
 	// Intent pairs an intent with the record of its call.
 	Intent string `json:"intent,omitempty"`
@@ -67,14 +70,14 @@ const (
 	Interrupted = "interrupted"
 )
 
-// The events that the log writes of itself.
+// The events that the log itself writes.
 const (
 	// EventIntent precedes a call that has an effect.
 	EventIntent = "intent"
 	// eventCrash says that a process ended without closing the log.
 	eventCrash = "crash"
-	// eventGap says that records may be missing before this one.
-	eventGap = "gap"
+	// EventGap says that records may be missing before this one.
+	EventGap = "gap"
 )
 
 const hashField = `,"hash":"`

@@ -2,10 +2,9 @@ package audit
 
 import "slices"
 
-// Recover records what dead processes could not: that they crashed, that
-// records were lost, and their interrupted calls. It runs inside [state.Join],
-// so no two processes do this at once. A journal that fails is no error here,
-// since reads go on without it.
+// Recover records what dead processes could not: that they crashed, that records
+// were lost, and their interrupted calls. No two processes may run it at once.
+// A journal that fails is no error here, since reads go on without it.
 func (l *Log) Recover(dead []string, alive func(process string) bool) {
 	for _, process := range dead {
 		l.Append(Record{Event: eventCrash, Outcome: OK, Process: process})
@@ -14,7 +13,8 @@ func (l *Log) Recover(dead []string, alive func(process string) bool) {
 	for _, mark := range marks {
 		if !alive(mark.Name) {
 			l.Append(l.gap(mark.Name))
-			_ = l.store.Delete(behindGroup + "/" + mark.Name) // should the gap record not be written, this process is marked in its turn
+			// If the gap record could not be written, this process now has a mark of its own.
+			_ = l.store.Delete(behindGroup + "/" + mark.Name)
 		}
 	}
 	// An intent is orphaned only if it is still open after its process was seen dead.
@@ -35,7 +35,7 @@ func (l *Log) Recover(dead []string, alive func(process string) bool) {
 func (l *Log) openIntents() []Record {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if stored, _, err := loadHead(l.store); err == nil && stored.Seq > l.head.Seq {
+	if stored, err := LoadHead(l.store); err == nil && stored.Seq > l.head.Seq {
 		l.head = stored
 	}
 	if l.head.catchUp(l.journal) != nil {

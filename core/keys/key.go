@@ -11,6 +11,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/audit"
+	"github.com/hostkeep/hostkeep/internal/lib/text"
 )
 
 // Key describes a credential. It holds no secret.
@@ -24,21 +25,21 @@ type Key struct {
 	Created  time.Time `json:"created"`
 	// Expires is zero for a key that lasts until it is revoked.
 	Expires time.Time `json:"expires,omitzero"`
-	Status  Status    `json:"status"`
+	// Status is "active", "expired", or "pairing" until its code is typed into the sign-in page.
+	Status string `json:"status"`
 	// RedirectHost is the host that received the key's sign-in, if it came from one.
 	RedirectHost string `json:"via,omitempty"`
 }
 
-// Status says whether a key can be used.
-type Status string
-
-// The statuses. A revoked key has none: it is gone.
+// The values of [Key.Status]. A revoked key has none, since it is removed.
 const (
-	Active Status = "active"
-	// Pairing waits for its code to be typed into the sign-in page.
-	Pairing Status = "pairing"
-	Expired Status = "expired"
+	statusActive  = "active"
+	statusPairing = "pairing"
+	statusExpired = "expired"
 )
+
+// Expired reports whether the key's time had run out when it was read.
+func (k Key) Expired() bool { return k.Status == statusExpired }
 
 // ClientName is the [core.Client.Name] of the key's client: the owner of its changes, jobs and grants.
 func (k Key) ClientName() string { return k.Name + audit.KeyMark + k.ID }
@@ -52,15 +53,6 @@ type Spec struct {
 	Projects []string
 	// Lifetime is zero for a key that does not expire.
 	Lifetime time.Duration
-}
-
-// ScopeList writes scopes with a separator between them.
-func ScopeList(scopes []core.Scope, separator string) string {
-	names := make([]string, len(scopes))
-	for i, scope := range scopes {
-		names[i] = string(scope)
-	}
-	return strings.Join(names, separator)
 }
 
 const maxNameLength = 64
@@ -77,7 +69,7 @@ func (s Spec) Check(scopes []core.Scope) error {
 	}
 	for _, scope := range s.Scopes {
 		if !slices.Contains(scopes, scope) {
-			return fmt.Errorf("%q is not a scope; choose from %s", scope, ScopeList(scopes, ", "))
+			return fmt.Errorf("%q is not a scope; choose from %s", scope, text.Join(scopes, ", "))
 		}
 	}
 	if slices.Contains(s.Projects, "") {
@@ -89,7 +81,7 @@ func (s Spec) Check(scopes []core.Scope) error {
 	return nil
 }
 
-func (m *Manager) newKey(spec Spec, id string, status Status) Key {
+func (m *Manager) newKey(spec Spec, id, status string) Key {
 	key := Key{ID: id, Name: spec.Name, Created: m.options.Now().UTC(), Status: status, Scopes: []core.Scope{core.ScopeRead}}
 	if len(spec.Scopes) > 0 {
 		key.Scopes = slices.DeleteFunc(slices.Clone(m.options.Scopes), func(scope core.Scope) bool { return !slices.Contains(spec.Scopes, scope) })

@@ -88,7 +88,7 @@ func (m *Manager) load(id string) (record, error) {
 		return stored, ErrInvalid
 	}
 	if now := m.options.Now(); passed(stored.Expires, now) || passed(stored.Deadline, now) {
-		stored.Status = Expired
+		stored.Status = statusExpired
 	}
 	return stored, err
 }
@@ -96,13 +96,13 @@ func (m *Manager) load(id string) (record, error) {
 // find returns a record that has not expired and that matches.
 func (m *Manager) find(id string, matches func(record) bool) (record, error) {
 	stored, err := m.load(id)
-	if err == nil && (stored.Status == Expired || !matches(stored)) {
+	if err == nil && (stored.Expired() || !matches(stored)) {
 		return record{}, ErrInvalid
 	}
 	return stored, err
 }
 
-func isActive(stored record) bool { return stored.Status == Active }
+func isActive(stored record) bool { return stored.Status == statusActive }
 
 // update changes a record that matches. It looks before it locks, so that a wrong credential never takes the lock.
 func (m *Manager) update(ctx context.Context, id string, matches func(record) bool, change func(record) error) error {
@@ -153,7 +153,7 @@ func (m *Manager) locked(ctx context.Context, change func() error) error {
 
 // Create makes a key and returns its credential, which cannot be had again.
 func (m *Manager) Create(ctx context.Context, spec Spec) (Key, string, error) {
-	key := m.newKey(spec, state.NewID(), Active)
+	key := m.newKey(spec, state.NewID(), statusActive)
 	secret := credential(kindKey, key.ID, rand.Text()+rand.Text())
 	if err := m.add(ctx, spec, record{Key: key, Secret: digestOf(secret)}, eventCreated); err != nil {
 		return Key{}, "", err
@@ -175,7 +175,7 @@ func (m *Manager) add(ctx context.Context, spec Spec, added record, event string
 			if !strings.EqualFold(key.Name, added.Name) {
 				continue
 			}
-			if key.Status == Active {
+			if key.Status == statusActive {
 				return fmt.Errorf("a key called %s exists; choose another name, or first run: hostkeep keys revoke %[1]s", key.Name)
 			}
 			if err := m.remove(key, audit.OK); err != nil {

@@ -36,7 +36,7 @@ func (m *Manager) Pair(ctx context.Context, spec Spec) (Key, string, error) {
 		random[i] = codeAlphabet[int(b)%len(codeAlphabet)]
 	}
 	code := string(random)
-	key := m.newKey(spec, idOfCode(code), Pairing)
+	key := m.newKey(spec, idOfCode(code), statusPairing)
 	added := record{Key: key, Deadline: key.Created.Add(PairingLifetime), Pairing: pairing{Code: digestOf(code)}}
 	if err := m.add(ctx, spec, added, eventPairing); err != nil {
 		return Key{}, "", err
@@ -94,7 +94,7 @@ func (m *Manager) withPairing(ctx context.Context, typed string, use func(record
 	if len(code) != codeLength {
 		return ErrInvalid
 	}
-	isPairing := func(stored record) bool { return stored.Status == Pairing }
+	isPairing := func(stored record) bool { return stored.Status == statusPairing }
 	return m.update(ctx, idOfCode(code), isPairing, func(stored record) error {
 		if !stored.Pairing.Code.matches(code) {
 			return cmp.Or(m.countFailure(stored), ErrInvalid)

@@ -55,9 +55,9 @@ func (m *Manager) countIfEnded(credential string) {
 	stored, err := m.load(id)
 	if err != nil && state.IsID(id) {
 		stored, err = state.Load[record](m.options.Store, revokedGroup+"/"+id, formatVersion)
-		stored.Status = Expired
+		stored.Status = statusExpired
 	}
-	if err != nil || stored.Status != Expired || !stored.issued(credential) {
+	if err != nil || !stored.Expired() || !stored.issued(credential) {
 		return
 	}
 	m.mu.Lock()

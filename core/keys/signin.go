@@ -90,11 +90,11 @@ func (m *Manager) Exchange(ctx context.Context, by TokenClient, authCode, verifi
 			base64.RawURLEncoding.EncodeToString(proof[:]) == request.Challenge
 	}
 	err = m.update(ctx, id, verified, func(stored record) error {
-		if stored.Status != Pairing {
+		if stored.Status != statusPairing {
 			return cmp.Or(m.remove(stored.Key, misused), ErrInvalid)
 		}
 		family := rand.Text()
-		stored.Status = Active
+		stored.Status = statusActive
 		stored.Pairing = pairing{}
 		stored.SignIn.Family = digestOf(family)
 		tokens, err = m.rotate(stored, family, eventSignedIn)

@@ -80,7 +80,7 @@ func names(pattern, name string) bool {
 
 // Redact returns a writer to w that masks credentials, among them the values of
 // Hostkeep's variables, and of the command's own in env, that are named like one.
-func (s *Starter) Redact(w io.Writer, env ...string) *redact.Writer {
+func (s *Starter) Redact(w io.Writer, env ...string) io.WriteCloser {
 	var values []string
 	for _, variable := range slices.Concat(s.Host().Env, env) {
 		if name, value, _ := strings.Cut(variable, "="); NamesCredential(name) {

@@ -118,7 +118,7 @@ func (r *Run) execute(command ports.Command, order Order) {
 		}
 	}
 	// What the program did stands, whatever became of its output.
-	if err := errors.Join(redactor.Flush(), output.Close()); err != nil {
+	if err := errors.Join(redactor.Close(), output.Close()); err != nil {
 		record.Notes = append(record.Notes, "not all of its output could be kept: "+refusal.From(err).Message)
 	}
 	record.Ended, record.Bytes = options.Now().UTC(), output.size

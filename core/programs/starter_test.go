@@ -83,7 +83,7 @@ func TestVariablesNamedLikeCredentialsAreRedacted(t *testing.T) {
 	var out strings.Builder
 	w := starter("linux", "HOSTKEEP_TOKEN=open sesame", "USE_KEY=true", "EDITOR=long enough").Redact(&out, "PGPASSWORD=hunter2hunter2")
 	_, _ = w.Write([]byte("open sesame, true, long enough, hunter2hunter2"))
-	_ = w.Flush()
+	_ = w.Close()
 	if got := out.String(); got != "[redacted], true, long enough, [redacted]" {
 		t.Errorf("got %q", got)
 	}

@@ -8,11 +8,11 @@ import (
 // wrappedKeyLine is the least that the usual tools write on a full line of a key.
 const wrappedKeyLine = 60
 
-// NewPatchWriter returns a Writer to w for a unified diff. A hunk can start
+// NewPatchWriter is [NewWriter] for a unified diff. A hunk can start
 // inside a key, out of sight of its marker. So one that starts with wrapped
 // base64 is masked as a key, also when it is in truth part of a certificate.
-func NewPatchWriter(w io.Writer) *Writer {
-	return &Writer{to: w, mask: new(patch).mask}
+func NewPatchWriter(w io.Writer) io.WriteCloser {
+	return &writer{to: w, mask: new(patch).mask}
 }
 
 type patch struct {

@@ -13,16 +13,17 @@ const (
 	longestHeld   = 32 << 10
 )
 
-// Writer passes a stream on, masked. An unfinished line is held back until [Writer.Flush].
-type Writer struct {
+// writer passes a stream on, masked.
+type writer struct {
 	to io.Writer
 	// mask gets whole lines, but for a very long one and the stream's last.
 	mask func(lines string, last bool) string
 	held []byte
 }
 
-// NewWriter returns a Writer to w that also masks these values, wherever they stand.
-func NewWriter(w io.Writer, values ...string) *Writer {
+// NewWriter returns a writer that masks a stream on its way to w, and masks the given values too.
+// An unfinished line is held back until Close, which does not close w.
+func NewWriter(w io.Writer, values ...string) io.WriteCloser {
 	var secrets []string
 	for _, value := range values {
 		for line := range strings.Lines(value) {
@@ -35,7 +36,7 @@ func NewWriter(w io.Writer, values ...string) *Writer {
 	// One value may hold another, whose removal would leave the rest showing.
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	var r Redactor
-	return &Writer{to: w, mask: func(lines string, _ bool) string {
+	return &writer{to: w, mask: func(lines string, _ bool) string {
 		for _, secret := range secrets {
 			lines = strings.ReplaceAll(lines, secret, Mask)
 		}
@@ -43,8 +44,7 @@ func NewWriter(w io.Writer, values ...string) *Writer {
 	}}
 }
 
-// Write implements [io.Writer].
-func (w *Writer) Write(p []byte) (int, error) {
+func (w *writer) Write(p []byte) (int, error) {
 	w.held = append(w.held, p...)
 	end := bytes.LastIndexAny(p, "\r\n") + 1
 	switch {
@@ -61,10 +61,9 @@ func (w *Writer) Write(p []byte) (int, error) {
 	return len(p), w.pass(end, false)
 }
 
-// Flush passes on what was held back. Call it when the stream has ended.
-func (w *Writer) Flush() error { return w.pass(len(w.held), true) }
+func (w *writer) Close() error { return w.pass(len(w.held), true) }
 
-func (w *Writer) pass(end int, last bool) error {
+func (w *writer) pass(end int, last bool) error {
 	masked := w.mask(string(w.held[:end]), last)
 	w.held = append(w.held[:0], w.held[end:]...)
 	if masked == "" {

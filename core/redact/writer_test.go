@@ -14,7 +14,7 @@ func written(text string, piece int) string {
 	for part := range slices.Chunk([]byte(text), piece) {
 		_, _ = r.Write(part)
 	}
-	_ = r.Flush()
+	_ = r.Close()
 	return out.String()
 }
 

@@ -39,11 +39,11 @@ func (t *Task) seesSecret() bool {
 }
 
 // masked passes a text through a redactor, which also knows the given values.
-func masked(redactor func(io.Writer, ...string) *redact.Writer, text string, values ...string) string {
+func masked(redactor func(io.Writer, ...string) io.WriteCloser, text string, values ...string) string {
 	var out strings.Builder
 	writer := redactor(&out, values...)
 	_, _ = writer.Write([]byte(text)) // A Builder takes everything.
-	_ = writer.Flush()
+	_ = writer.Close()
 	return out.String()
 }
 

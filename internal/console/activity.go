@@ -9,6 +9,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/trail"
 )
 
 const recordsPerPage = 50
@@ -129,9 +130,9 @@ type chainState struct {
 
 // chain verifies the whole journal, and has the index built anew if it finds that old lines have changed.
 func (c *Console) chain(echo.Context) (chainState, error) {
-	summary, err := audit.Verify(c.options.Journal, c.options.Keeper.Store(), nil)
+	summary, err := trail.Verify(c.options.Journal, c.options.Keeper.Store(), nil)
 	state := chainState{Records: summary.Records, Gaps: summary.Gaps}
-	if broken, is := errors.AsType[*audit.Break](err); is {
+	if broken, is := errors.AsType[*trail.Break](err); is {
 		state.Break, err = broken.Error(), nil
 	}
 	c.index.mu.Lock()

@@ -6,9 +6,9 @@ import (
 	"os"
 	"time"
 
-	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/internal/lib/disk"
 	"github.com/hostkeep/hostkeep/internal/system"
+	"github.com/hostkeep/hostkeep/internal/trail"
 	"github.com/hostkeep/hostkeep/internal/wiring"
 )
 
@@ -44,18 +44,18 @@ func (e *Examination) checkState(ctx context.Context) (usable bool) {
 	default:
 		e.add(Fine, "record", fmt.Sprintf("the chain holds (records: %d)", summary.Records), "")
 	}
-	for r := range record.Select(ctx, audit.Filter{Since: time.Now().Add(-24 * time.Hour)}) {
+	for r := range record.Select(ctx, trail.Filter{Since: time.Now().Add(-24 * time.Hour)}) {
 		if r.Tool != "" {
 			e.outcomes[r.Outcome]++
 		}
 	}
-	e.checkForwarding(record)
+	e.checkForwarding(ctx, record)
 	return true
 }
 
-func (e *Examination) checkForwarding(record *wiring.Record) {
+func (e *Examination) checkForwarding(ctx context.Context, record *wiring.Record) {
 	forwarder, err := record.Forwarder()
-	var sent audit.Progress
+	var sent trail.Progress
 	if err == nil && forwarder != nil {
 		sent, err = forwarder.Progress()
 	}
@@ -65,7 +65,7 @@ func (e *Examination) checkForwarding(record *wiring.Record) {
 	if err != nil || forwarder == nil {
 		return
 	}
-	for next, err := range audit.Records(forwarder.Journal, sent.End) {
+	for next, err := range trail.Select(ctx, forwarder.Journal, trail.Filter{After: sent.End}) {
 		if err == nil && time.Since(next.Time) > time.Minute {
 			e.add(Risky, "forwarding", "the collector lacks the records since "+next.Time.Format(time.RFC3339), "check that "+forwarder.Address+" can be reached; Hostkeep's log has the cause")
 			return

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/keys"
+	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -213,6 +214,6 @@ func (s Server) Token(ctx context.Context, form url.Values) (Tokens, error) {
 	}
 	return Tokens{
 		Access: tokens.Access, Type: "Bearer", ExpiresIn: max(int(tokens.Lifetime.Seconds()), 1),
-		Refresh: tokens.Refresh, Scope: keys.ScopeList(tokens.Scopes, " "),
+		Refresh: tokens.Refresh, Scope: text.Join(tokens.Scopes, " "),
 	}, nil
 }

@@ -195,7 +195,7 @@ func (r *rig) waiting() (approval.Request, ports.Proposal) {
 	r.t.Helper()
 	overview, err := r.Keeper.Approvals().Overview()
 	testkit.Must(r.t, err)
-	open := slices.DeleteFunc(overview.Requests, func(request approval.Request) bool { return request.State != approval.Waiting })
+	open := slices.DeleteFunc(overview.Requests, func(request approval.Request) bool { return request.State != "waiting" })
 	if len(open) != 1 {
 		r.t.Fatalf("%d requests wait: %+v", len(open), open)
 	}

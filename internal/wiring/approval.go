@@ -2,6 +2,7 @@ package wiring
 
 import (
 	"github.com/hostkeep/hostkeep/core/approval"
+	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/internal/console"
 )
 
@@ -12,7 +13,7 @@ func (k *Keeper) Approvals() *approval.Queue { return k.queue }
 func (k *Keeper) openQueue(opener *consoleOpener) {
 	k.queue = approval.NewQueue(approval.Options{
 		Store: k.store,
-		Log:   func() approval.Log { return k.Log() },
+		Log:   func() *audit.Log { return k.Log() },
 		Arrived: func() {
 			if notifier := k.current.Load().notifier; notifier != nil {
 				notifier.Notify()

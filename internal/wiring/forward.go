@@ -14,16 +14,16 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/hostkeep/hostkeep/adapters/syslog"
-	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/internal/config"
 	"github.com/hostkeep/hostkeep/internal/system"
+	"github.com/hostkeep/hostkeep/internal/trail"
 )
 
 // lastDeliveryTime is what the last records get when Hostkeep stops. Those that miss it go with the next start.
 const lastDeliveryTime = 2 * time.Second
 
 // forwarder is nil if no collector is configured.
-func (k *Keeper) forwarder() (*audit.Forwarder, error) {
+func (k *Keeper) forwarder() (*trail.Forwarder, error) {
 	given := k.started.Forward
 	if given == (config.Forward{}) {
 		return nil, nil
@@ -38,7 +38,7 @@ func (k *Keeper) forwarder() (*audit.Forwarder, error) {
 	} else if given != (config.Forward{To: given.To}) {
 		err = errors.New("forward.to: certificates are named, but the address does not start with tls://")
 	}
-	return &audit.Forwarder{Journal: k.journal, Store: k.store, Collector: collector, Address: given.To}, err
+	return &trail.Forwarder{Journal: k.journal, Store: k.store, Collector: collector, Address: given.To}, err
 }
 
 func forwardTLS(c config.Config) (*tls.Config, error) {
@@ -85,7 +85,7 @@ func (k *Keeper) startForwarding(ctx context.Context) error {
 }
 
 type forwarding struct {
-	*audit.Forwarder
+	*trail.Forwarder
 	stop func()
 	done sync.WaitGroup
 }
@@ -105,5 +105,5 @@ func (k *Keeper) Prune(before time.Time) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return k.Log().Prune(before, forwarder)
+	return trail.Pruner{Journal: k.journal, Store: k.store, Log: k.Log(), Now: k.Now, Forwarder: forwarder}.Prune(before)
 }

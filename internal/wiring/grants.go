@@ -24,7 +24,7 @@ import (
 func (k *Keeper) whyDead(grant approval.Grant) string {
 	if strings.Contains(grant.Client, audit.KeyMark) {
 		all, err := k.Keys().List()
-		usable := func(key keys.Key) bool { return key.ClientName() == grant.Client && key.Status != keys.Expired }
+		usable := func(key keys.Key) bool { return key.ClientName() == grant.Client && !key.Expired() }
 		if err == nil && !slices.ContainsFunc(all, usable) {
 			return "Its key has expired."
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/internal/config"
 	"github.com/hostkeep/hostkeep/internal/system"
+	"github.com/hostkeep/hostkeep/internal/trail"
 )
 
 // Record is the journal, opened for the owner to read. Unlike [Open], opening it adds nothing to it.
@@ -30,21 +31,21 @@ func OpenRecord(given config.Config) (*Record, error) {
 func (r *Record) Close() error { return r.state.Close() }
 
 // Forwarder is nil if no collector is configured.
-func (r *Record) Forwarder() (*audit.Forwarder, error) { return r.state.forwarder() }
+func (r *Record) Forwarder() (*trail.Forwarder, error) { return r.state.forwarder() }
 
-// Verify checks the whole chain. Tampering is an [*audit.Break].
-func (r *Record) Verify() (audit.Summary, error) {
-	return audit.Verify(r.state.journal, r.state.store, nil)
+// Verify checks the whole chain. Tampering is an [*trail.Break].
+func (r *Record) Verify() (trail.Summary, error) {
+	return trail.Verify(r.state.journal, r.state.store, nil)
 }
 
 // VerifyAgainst is Verify with a collector's copy, or nil, as a second opinion.
-func (r *Record) VerifyAgainst(witness *audit.Witness) (audit.Summary, error) {
-	return audit.Verify(r.state.journal, r.state.store, witness)
+func (r *Record) VerifyAgainst(witness *trail.Witness) (trail.Summary, error) {
+	return trail.Verify(r.state.journal, r.state.store, witness)
 }
 
 // Select yields the records that pass a filter, oldest first.
-func (r *Record) Select(ctx context.Context, filter audit.Filter) iter.Seq2[audit.Record, error] {
-	return audit.Select(ctx, r.state.journal, filter)
+func (r *Record) Select(ctx context.Context, filter trail.Filter) iter.Seq2[audit.Record, error] {
+	return trail.Select(ctx, r.state.journal, filter)
 }
 
 // Touched returns a test for the records of calls that used a path in a project.
@@ -53,5 +54,5 @@ func (r *Record) Touched(projectName, path string) (func(audit.Record) bool, err
 	if err != nil {
 		return nil, err
 	}
-	return audit.Touched(r.state.store, projectName, parsed)
+	return trail.Touched(r.state.store, projectName, parsed)
 }

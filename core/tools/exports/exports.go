@@ -20,22 +20,20 @@ import (
 )
 
 const (
-	// Scope is what a client needs to export.
-	Scope core.Scope = "exports"
 	// Route is what stands between the server's address and a link's token.
 	Route = "/exports/"
-	// Lifetime is how long a link waits to be used.
-	Lifetime = 10 * time.Minute
-	// MostLinks is how many unused links one client may have.
-	MostLinks = 100
-	// EventDownload records the use of a link. Its Ref is that of the call that made the link.
-	EventDownload = "download"
+	// lifetime is how long a link waits to be used.
+	lifetime = 10 * time.Minute
+	// maxLinks is how many unused links one client may have.
+	maxLinks = 100
+	// eventDownload records the use of a link. Its Ref is that of the call that made the link.
+	eventDownload = "download"
 
 	toolName = "export_file"
 )
 
-// ErrNoLink does not say why, since anyone may be asking.
-var ErrNoLink = refusal.New(refusal.NotFound, "this link is wrong, was used already, or has expired; ask for a new one")
+// errNoLink does not say why, since anyone may be asking.
+var errNoLink = refusal.New(refusal.NotFound, "this link is wrong, was used already, or has expired; ask for a new one")
 
 // Links are the links that wait to be used. They live in memory only, and end with
 // the process. They are safe for concurrent use.
@@ -80,7 +78,7 @@ type arguments struct {
 // Tool returns export_file. It is offered only to clients that came over HTTP.
 func (l *Links) Tool() core.Tool {
 	return core.Actor(core.Spec{
-		Name: toolName, Scope: Scope,
+		Name: toolName, Scope: "exports",
 		Description: "Make a download link to a file, to give to the user. It works once, for ten minutes; opening it yourself uses it up.",
 		Offered:     func(client core.Client, _ []*project.Project) bool { return client.ServerURL != "" },
 	}, l.prepare)
@@ -99,7 +97,7 @@ func (l *Links) prepare(_ context.Context, call *core.Call, args arguments) (cor
 	size, id := file.Info().Size, state.NewID()
 	call.Concerns("", id)
 	return core.Action{Run: func(context.Context) (core.Answer, error) {
-		token, expires := rand.Text(), l.now().Add(Lifetime)
+		token, expires := rand.Text(), l.now().Add(lifetime)
 		err := l.add(token, link{id, call.Client, call.Project.Name(), call.Later(), path, expires})
 		return core.Answer{}.With("url", call.Client.ServerURL+Route+token).
 			With("size", strconv.FormatInt(size, 10)).With("expires", expires.UTC().Format(time.RFC3339)), err
@@ -116,8 +114,8 @@ func (l *Links) add(token string, added link) error {
 			held++
 		}
 	}
-	if held >= MostLinks {
-		return refusal.New(refusal.Busy, "you have %d unused links, which is the limit; wait for some to expire, or export one archive", MostLinks)
+	if held >= maxLinks {
+		return refusal.New(refusal.Busy, "you have %d unused links, which is the limit; wait for some to expire, or export one archive", maxLinks)
 	}
 	l.waiting[sha256.Sum256([]byte(token))] = added
 	return nil
@@ -132,7 +130,7 @@ func (l *Links) find(token string, spend bool) (link, error) {
 	}
 	l.mu.Unlock()
 	if !known || l.expired(found) || found.client.CheckKey() != nil {
-		return link{}, ErrNoLink
+		return link{}, errNoLink
 	}
 	return found, nil
 }
@@ -160,23 +158,23 @@ func (d *Download) Close() error {
 	return d.file.Close()
 }
 
-// Open spends a link, and records that on disk before a byte can be read.
+// Open spends a link, and records that on disk before a byte can be read. It refuses with not_found
+// if the link does not work, and with conflict if the link's file can no longer be read.
 func (l *Links) Open(ctx context.Context, token string) (*Download, error) {
 	spent, err := l.find(token, true)
 	if err != nil {
 		return nil, err
 	}
 	event := audit.Record{
-		Client: spent.client.Name, Event: EventDownload, Outcome: audit.OK, For: toolName,
+		Client: spent.client.Name, Event: eventDownload, Outcome: audit.OK, For: toolName,
 		Project: spent.project, Ref: spent.id, Used: []audit.Use{{Path: spent.path}},
 	}
 	file, err := spent.open(ctx)
 	if err != nil {
-		code := refusal.From(err).Code
-		event.Outcome = string(code)
+		event.Outcome = string(refusal.From(err).Code)
 		l.log.Append(event)
-		// The usual words name other files, and whoever holds a link is owed only this one.
-		return nil, refusal.New(code, "the file is no longer there as it was; ask for a new link")
+		// The usual message may name other files, which whoever holds a link must not learn of.
+		return nil, refusal.New(refusal.Conflict, "the file is no longer there as it was; ask for a new link")
 	}
 	if l.log.Commit(event) != nil {
 		_ = file.Close()

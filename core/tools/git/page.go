@@ -12,7 +12,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/hostkeep/hostkeep/core"
-	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 )
 
@@ -133,14 +132,14 @@ func (s *session) page(key string, offset int, produce func(io.Writer) error) (c
 }
 
 // masked has produce write to the masking writer, or straight to plain if the project shows its secrets.
-func (s *session) masked(masking *redact.Writer, plain io.Writer, produce func(io.Writer) error) error {
+func (s *session) masked(masking io.WriteCloser, plain io.Writer, produce func(io.Writer) error) error {
 	if s.call.Redactor().IsOff() {
 		return produce(plain)
 	}
 	if err := produce(masking); err != nil {
 		return err
 	}
-	return masking.Flush()
+	return masking.Close()
 }
 
 func (s *session) pageOf(offset int, text string) (core.Answer, error) {

@@ -41,7 +41,7 @@ func TestALinkWorksOnceAsAnAttachmentAndIsRecordedWithoutItsToken(t *testing.T) 
 	s := serve(t, withExports())
 	name, content := "out/rep;ort ü%.html", strings.Repeat("<p>0123456789", 100_000)
 	s.Put(name, content)
-	link := s.export(s.newKey("laptop", exports.Scope), name)
+	link := s.export(s.newKey("laptop", "exports"), name)
 	s.expect(s.send("HEAD", link, ""), http.StatusOK, "")
 	s.expect(s.send("POST", link, ""), http.StatusMethodNotAllowed, "")
 
@@ -59,7 +59,7 @@ func TestALinkWorksOnceAsAnAttachmentAndIsRecordedWithoutItsToken(t *testing.T) 
 		})
 	}
 	all.Wait()
-	if recorded := s.events(exports.EventDownload); served.Load() != 1 || len(recorded) != 1 || recorded[0].Client != "laptop" || len(recorded[0].Paths) != 1 {
+	if recorded := s.events("download"); served.Load() != 1 || len(recorded) != 1 || recorded[0].Client != "laptop" || len(recorded[0].Paths) != 1 {
 		t.Errorf("it was served %d times, and recorded as %+v", served.Load(), recorded)
 	}
 	for name, stored := range testkit.Snapshot(t, s.State) {
@@ -71,7 +71,7 @@ func TestALinkWorksOnceAsAnAttachmentAndIsRecordedWithoutItsToken(t *testing.T) 
 
 func TestExportNeedsTheModuleTheScopeAndHTTP(t *testing.T) {
 	off := serve(t, nil)
-	off.expect(off.call(off.newKey("laptop", exports.Scope), "export_file", object{"path": "a"}), http.StatusOK, "no such tool")
+	off.expect(off.call(off.newKey("laptop", "exports"), "export_file", object{"path": "a"}), http.StatusOK, "no such tool")
 	s := serve(t, withExports())
 	s.Put("a", "A")
 	s.expect(s.call(s.newKey("reader"), "export_file", object{"path": "a"}), http.StatusOK, "denied:")
@@ -83,7 +83,7 @@ func TestExportNeedsTheModuleTheScopeAndHTTP(t *testing.T) {
 
 func TestTheWallsHoldWhenALinkIsMadeAndWhenItIsUsed(t *testing.T) {
 	s := serve(t, withExports())
-	key := s.newKey("laptop", exports.Scope)
+	key := s.newKey("laptop", "exports")
 	s.Put(".env", testkit.Secret)
 	s.Put("out/secret.txt", "A")
 	for path, code := range map[string]string{".env": "hidden:", "../outside/secret.txt": "invalid_path:", "out": "not_a_file:", "none": "not_found:"} {
@@ -93,7 +93,7 @@ func TestTheWallsHoldWhenALinkIsMadeAndWhenItIsUsed(t *testing.T) {
 	testkit.Must(t, os.RemoveAll(s.Path("out")))
 	fixture.FolderLink(t, s.Outside, s.Path("out"))
 	s.expect(s.send("GET", link, ""), http.StatusGone, "no longer there")
-	if recorded := s.events(exports.EventDownload); len(recorded) != 1 || recorded[0].Outcome != string(refusal.LinkRefused) {
+	if recorded := s.events("download"); len(recorded) != 1 || recorded[0].Outcome != string(refusal.LinkRefused) {
 		t.Errorf("it was recorded as %+v", recorded)
 	}
 }
@@ -102,12 +102,12 @@ func TestALinkEndsWithItsTimeOrItsKey(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := serveInBubble(t, withExports())
 		s.Put("empty", "")
-		key, revoked := s.newKey("laptop", exports.Scope), s.newKey("lost", exports.Scope)
+		key, revoked := s.newKey("laptop", "exports"), s.newKey("lost", "exports")
 		early, late, lost := s.export(key, "empty"), s.export(key, "empty"), s.export(revoked, "empty")
 		testkit.Must(t, s.keeper.Keys().Revoke(t.Context(), "lost"))
-		s.newKey("lost", exports.Scope)
+		s.newKey("lost", "exports")
 		s.expect(s.send("GET", lost, ""), http.StatusNotFound, "")
-		time.Sleep(exports.Lifetime - time.Second)
+		time.Sleep(10*time.Minute - time.Second)
 		s.expect(s.send("GET", early, ""), http.StatusOK, "")
 		time.Sleep(time.Second)
 		s.expect(s.send("GET", late, ""), http.StatusNotFound, "")
@@ -118,13 +118,13 @@ func TestUnusedLinksAreLimitedForEachClient(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := serveInBubble(t, withExports())
 		s.Put("a", "A")
-		key := s.newKey("laptop", exports.Scope)
-		for range exports.MostLinks {
+		key := s.newKey("laptop", "exports")
+		for range 100 {
 			s.export(key, "a")
 		}
 		s.expect(s.call(key, "export_file", object{"path": "a"}), http.StatusOK, "busy:")
-		s.export(s.newKey("other", exports.Scope), "a")
-		time.Sleep(exports.Lifetime)
+		s.export(s.newKey("other", "exports"), "a")
+		time.Sleep(10 * time.Minute)
 		s.export(key, "a")
 	})
 }
@@ -133,7 +133,7 @@ func TestRevocationCutsADownloadShort(t *testing.T) {
 	s := serve(t, withExports())
 	s.Put("big", "")
 	testkit.Must(t, os.Truncate(s.Path("big"), 256<<20))
-	request, err := http.NewRequestWithContext(t.Context(), "GET", s.url+s.export(s.newKey("laptop", exports.Scope), "big"), nil)
+	request, err := http.NewRequestWithContext(t.Context(), "GET", s.url+s.export(s.newKey("laptop", "exports"), "big"), nil)
 	testkit.Must(t, err)
 	download, err := http.DefaultTransport.RoundTrip(request)
 	testkit.Must(t, err)
@@ -166,7 +166,7 @@ func TestWithNoJournalNothingIsHandedOutButKeysCanBeRevoked(t *testing.T) {
 	failing := &failingJournal{Journal: days}
 	s := serve(t, withExports(), hostkeep.Options{Journal: failing})
 	s.Put("a", "content")
-	key, lost := s.newKey("laptop", exports.Scope), s.newKey("lost", core.ScopeRead)
+	key, lost := s.newKey("laptop", "exports"), s.newKey("lost", core.ScopeRead)
 	link := s.export(key, "a")
 
 	failing.full.Store(true)

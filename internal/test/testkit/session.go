@@ -10,6 +10,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/approval"
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/trail"
 	"github.com/hostkeep/hostkeep/internal/wiring"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -132,7 +133,7 @@ func (w *World) Records() (records []audit.Record) {
 	defer record.Close()
 	_, err = record.Verify()
 	Must(w.T, err)
-	for r, err := range record.Select(w.T.Context(), audit.Filter{}) {
+	for r, err := range record.Select(w.T.Context(), trail.Filter{}) {
 		Must(w.T, err)
 		records = append(records, r)
 	}

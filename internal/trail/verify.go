@@ -1,9 +1,12 @@
-package audit
+package trail
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"strconv"
 
+	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -37,8 +40,9 @@ func (b *Break) Error() string {
 // outside the machine. Tampering is reported as a [*Break].
 func Verify(journal ports.Journal, store ports.Store, witness *Witness) (Summary, error) {
 	// The head comes first: whatever it names was in the journal before the reading began.
-	stored, found, err := loadHead(store)
-	if err != nil {
+	stored, err := audit.LoadHead(store)
+	headMissing := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !headMissing {
 		return Summary{}, err
 	}
 	v := verifier{stored: stored, witness: witness}
@@ -50,26 +54,27 @@ func Verify(journal ports.Journal, store ports.Store, witness *Witness) (Summary
 			return v.summary, err
 		}
 	}
-	if err := v.checkEnds(); err != nil || found || v.last.Seq == 0 {
+	if err := v.checkEnds(); err != nil || !headMissing || v.last.Seq == 0 {
 		return v.summary, err
 	}
 	// The first record of all may have been written while this was reading.
-	if _, found, err = loadHead(store); err == nil && !found {
-		err = &Break{Reason: "the chain's head (" + headKey + ") is missing, so a cut tail would not show"}
+	if _, err = audit.LoadHead(store); errors.Is(err, fs.ErrNotExist) {
+		err = &Break{Reason: "the chain's head (audit/head.json) is missing, so a cut tail would not show"}
 	}
 	return v.summary, err
 }
 
 type verifier struct {
-	stored  head
+	stored  audit.Head
 	witness *Witness
 
 	summary Summary
-	last    Record
-	at      Break
-	// firstDay holds the first record, and allowed is how many before it a prune event accounts for.
+	last    audit.Record
+	// at is the day and line that were read last.
+	at       Break
 	firstDay string
-	allowed  uint64
+	// prunedThrough is the highest record number that a prune event accounts for.
+	prunedThrough uint64
 }
 
 func (v *verifier) next(line ports.Line) error {
@@ -77,15 +82,16 @@ func (v *verifier) next(line ports.Line) error {
 		v.at = Break{Day: line.End.Day}
 	}
 	v.at.Line++
-	record, sound := Parse(line.Text)
+	record, intact := audit.Parse(line.Text)
 	if v.firstDay == "" && record.Seq > 1 {
 		// Whether the chain may start here shows only later, in a prune event.
-		v.last, v.summary.Pruned = Record{Seq: record.Seq - 1, Hash: record.Prev}, record.Seq-1
+		v.summary.Pruned = record.Seq - 1
+		v.last = audit.Record{Seq: v.summary.Pruned, Hash: record.Prev}
 	}
 	if v.firstDay == "" {
 		v.firstDay = line.End.Day
 	}
-	v.at.Reason = v.fault(record, sound)
+	v.at.Reason = v.fault(record, intact)
 	if v.at.Reason != "" {
 		return &v.at
 	}
@@ -95,21 +101,23 @@ func (v *verifier) next(line ports.Line) error {
 		v.summary.Witnessed++
 	}
 	switch record.Event {
-	case eventGap:
+	case audit.EventGap:
 		v.summary.Gaps++
 	case eventPrune:
 		through, _ := strconv.ParseUint(record.Ref, 10, 64) // a malformed number counts as zero
-		v.allowed = max(v.allowed, through)
+		v.prunedThrough = max(v.prunedThrough, through)
 	}
 	return nil
 }
 
-func (v *verifier) fault(record Record, sound bool) string {
+// fault says why a record cannot follow the last one, or returns "".
+func (v *verifier) fault(record audit.Record, intact bool) string {
 	switch {
-	case !sound:
+	case !intact:
 		return "the line does not match its hash"
 	case record.Seq != v.last.Seq+1:
-		return fmt.Sprintf("record %d stands where record %d belongs; records or days were removed or reordered", record.Seq, v.last.Seq+1)
+		return fmt.Sprintf("record %d stands where record %d belongs; records or days were removed or reordered",
+			record.Seq, v.last.Seq+1)
 	case record.Prev != v.last.Hash:
 		return "the record does not follow the one before it"
 	case record.Seq == v.stored.Seq && record.Hash != v.stored.Hash:
@@ -120,22 +128,25 @@ func (v *verifier) fault(record Record, sound bool) string {
 	return ""
 }
 
+// checkEnds looks for records that were cut off the journal's start or end.
 func (v *verifier) checkEnds() error {
-	if v.summary.Pruned > v.allowed {
-		return &Break{v.firstDay, 1, fmt.Sprintf("the journal starts at record %d; those before it were removed, and not by pruning", v.summary.Pruned+1)}
+	atStart := func(format string, args ...any) error { return &Break{v.firstDay, 1, fmt.Sprintf(format, args...)} }
+	atEnd := func(format string, args ...any) error {
+		return &Break{v.at.Day, v.at.Line + 1, fmt.Sprintf(format, args...)}
 	}
-	if v.last.Seq < v.stored.Seq {
+	switch {
+	case v.summary.Pruned > v.prunedThrough:
+		return atStart("the journal starts at record %d; those before it were removed, and not by pruning", v.summary.Pruned+1)
+	case v.last.Seq < v.stored.Seq:
 		if v.at.Day != v.stored.End.Day {
 			v.at = Break{Day: v.stored.End.Day}
 		}
-		return &Break{v.at.Day, v.at.Line + 1, fmt.Sprintf("the journal ends at record %d, but %d were written", v.last.Seq, v.stored.Seq)}
-	}
-	switch {
+		return atEnd("the journal ends at record %d, but %d were written", v.last.Seq, v.stored.Seq)
 	case v.witness == nil:
 	case v.last.Seq < v.witness.newest:
-		return &Break{v.at.Day, v.at.Line + 1, fmt.Sprintf("the journal ends at record %d, but the collector has record %d", v.last.Seq, v.witness.newest)}
+		return atEnd("the journal ends at record %d, but the collector has record %d", v.last.Seq, v.witness.newest)
 	case v.summary.Witnessed == 0:
-		return &Break{v.firstDay, 1, "the journal starts after the collector's copy ends, so the copy vouches for nothing; use a newer one"}
+		return atStart("the journal starts after the collector's copy ends, so the copy vouches for nothing; use a newer one")
 	}
 	return nil
 }

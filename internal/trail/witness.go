@@ -1,4 +1,4 @@
-package audit
+package trail
 
 import (
 	"bufio"
@@ -7,6 +7,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
+
+	"github.com/hostkeep/hostkeep/core/audit"
 )
 
 // Witness is what a collector received, which whoever controls this machine cannot rewrite.
@@ -27,12 +29,13 @@ func ReadWitness(file io.Reader) (*Witness, error) {
 		if start < 0 || end < start {
 			continue
 		}
-		if record, sound := Parse(lines.Bytes()[start : end+1]); sound {
+		if record, intact := audit.Parse(lines.Bytes()[start : end+1]); intact {
 			hash := rawHash(record.Hash)
 			if w.contradicts(record.Seq, record.Hash) {
 				clear(hash[:])
 			}
-			w.hashes[record.Seq], w.newest = hash, max(w.newest, record.Seq)
+			w.hashes[record.Seq] = hash
+			w.newest = max(w.newest, record.Seq)
 		}
 	}
 	if lines.Err() == nil && len(w.hashes) == 0 {

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/hostkeep/hostkeep"
-	"github.com/hostkeep/hostkeep/adapters/notify"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/notify"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 )
 

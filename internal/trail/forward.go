@@ -1,4 +1,4 @@
-package audit
+package trail
 
 import (
 	"bytes"
@@ -8,13 +8,15 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/internal/lib/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
 const (
-	forwardKey  = "audit/forwarded.json"
-	forwardLock = "locks/forward"
+	forwardKey    = "audit/forwarded.json"
+	forwardFormat = 1
+	forwardLock   = "locks/forward"
 	// batchRecords bounds the memory of one delivery, and what is sent twice after an outage.
 	batchRecords = 20_000
 
@@ -33,23 +35,23 @@ type Forwarder struct {
 	Address string
 }
 
-// Progress is how far a collector has the journal.
+// Progress names the last record that a collector has received.
 type Progress struct {
 	Address string         `json:"address"`
 	Seq     uint64         `json:"seq"`
 	End     ports.Position `json:"end"`
 }
 
-// Progress reports how far any process has got.
+// Progress returns what has been delivered so far, by any process.
 func (f *Forwarder) Progress() (Progress, error) {
-	sent, err := state.Load[Progress](f.Store, forwardKey, formatVersion)
+	sent, err := state.Load[Progress](f.Store, forwardKey, forwardFormat)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && sent.Address != f.Address {
 		return Progress{Address: f.Address}, nil
 	}
 	return sent, err
 }
 
-// Run forwards until ctx is done. Report hears of an outage once, when it begins.
+// Run forwards until ctx is done. It calls report once for each outage, when that begins.
 func (f *Forwarder) Run(ctx context.Context, report func(error)) {
 	pause, failing := pollEvery, false
 	for {
@@ -95,14 +97,14 @@ func (f *Forwarder) CatchUp(ctx context.Context) error {
 }
 
 func (f *Forwarder) deliver(ctx context.Context, batch []ports.Forwarded, reached Progress) error {
-	// A record that a power cut took back would later look like a rewritten one.
+	// If a power cut lost a record that the collector has, the journal would later seem rewritten.
 	if err := f.Journal.Sync(); err != nil {
 		return err
 	}
 	if err := f.Collector.Deliver(ctx, batch); err != nil {
 		return err
 	}
-	return state.Save(f.Store, forwardKey, formatVersion, reached)
+	return state.Save(f.Store, forwardKey, forwardFormat, reached)
 }
 
 func (f *Forwarder) nextBatch(sent Progress) (batch []ports.Forwarded, after Progress, err error) {
@@ -111,7 +113,7 @@ func (f *Forwarder) nextBatch(sent Progress) (batch []ports.Forwarded, after Pro
 			return nil, sent, err
 		}
 		sent.End = line.End
-		if record, sound := Parse(line.Text); sound {
+		if record, intact := audit.Parse(line.Text); intact {
 			sent.Seq = record.Seq
 			batch = append(batch, ports.Forwarded{Time: record.Time, Text: bytes.Clone(line.Text)})
 		}

@@ -1,4 +1,4 @@
-package audit_test
+package trail_test
 
 import (
 	"context"
@@ -11,10 +11,44 @@ import (
 	"time"
 
 	"github.com/hostkeep/hostkeep/adapters/journal"
+	"github.com/hostkeep/hostkeep/adapters/statedir"
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
+	"github.com/hostkeep/hostkeep/internal/trail"
 	"github.com/hostkeep/hostkeep/ports"
 )
+
+// chain is a journal and its store, with a clock that the test sets.
+type chain struct {
+	t       testing.TB
+	journal *journal.Journal
+	store   ports.Store
+	now     time.Time
+}
+
+func newChain(t testing.TB) *chain {
+	store, err := statedir.Open(t.TempDir())
+	testkit.Must(t, err)
+	days, err := journal.Open(filepath.Join(t.TempDir(), "journal"))
+	testkit.Must(t, err)
+	t.Cleanup(func() { testkit.Must(t, errors.Join(days.Close(), store.Close())) })
+	return &chain{t, days, store, time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}
+}
+
+func (c *chain) clock() time.Time { return c.now }
+
+func (c *chain) newLog() *audit.Log {
+	return audit.NewLog(c.journal, c.store, "a", c.clock, func(error) {})
+}
+
+func (c *chain) fill(records int, used ...audit.Use) {
+	log := c.newLog()
+	for range records {
+		log.Append(audit.Record{Client: "laptop", Tool: "read_file", Outcome: audit.OK, Project: "shop", Used: used})
+		c.now = c.now.Add(time.Millisecond)
+	}
+	testkit.Must(c.t, log.Close())
+}
 
 // logFile is a collector that writes as syslog daemons do.
 type logFile struct {
@@ -32,14 +66,14 @@ func (l *logFile) Deliver(_ context.Context, lines []ports.Forwarded) error {
 	return nil
 }
 
-func (c *chain) against(collected *logFile) (audit.Summary, error) {
-	witness, err := audit.ReadWitness(strings.NewReader(collected.String()))
+func (c *chain) against(collected *logFile) (trail.Summary, error) {
+	witness, err := trail.ReadWitness(strings.NewReader(collected.String()))
 	testkit.Must(c.t, err)
-	return audit.Verify(c.journal, c.store, witness)
+	return trail.Verify(c.journal, c.store, witness)
 }
 
-func (c *chain) forwarder(to *logFile) *audit.Forwarder {
-	return &audit.Forwarder{Journal: c.journal, Store: c.store, Collector: to, Address: "collector"}
+func (c *chain) forwarder(to *logFile) *trail.Forwarder {
+	return &trail.Forwarder{Journal: c.journal, Store: c.store, Collector: to, Address: "collector"}
 }
 
 func TestARewrittenJournalShowsAgainstTheCollectorsCopy(t *testing.T) {
@@ -61,7 +95,9 @@ func TestARewrittenJournalShowsAgainstTheCollectorsCopy(t *testing.T) {
 	other.now = other.now.Add(time.Second)
 	other.fill(6)
 	exposed := func(forged *chain, want string) {
-		forged.outline() // by itself it verifies
+		if _, err := trail.Verify(forged.journal, forged.store, nil); err != nil {
+			t.Errorf("by itself the forged journal gave %v", err)
+		}
 		if _, err := forged.against(collected); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
@@ -75,30 +111,28 @@ func TestARewrittenJournalShowsAgainstTheCollectorsCopy(t *testing.T) {
 
 func TestPrunedDaysVerifyAndRemovedOnesDoNot(t *testing.T) {
 	c := newChain(t)
-	days, err := journal.Open(filepath.Join(t.TempDir(), "journal"))
-	testkit.Must(t, err)
-	defer days.Close()
-	start := c.now
-	log := audit.NewLog(days, c.store, "a", func() time.Time { return c.now }, func(error) {})
+	days, start, log := c.journal, c.now, c.newLog()
 	defer log.Close()
 	for n := range 10 {
 		c.now = start.AddDate(0, 0, n/2)
 		log.Append(audit.Record{Client: fmt.Sprint("client", n%2), Tool: "read_file", Outcome: audit.OK})
 	}
-	behind := &audit.Forwarder{Journal: days, Store: c.store, Address: "collector"}
-	if _, err := log.Prune(start.AddDate(0, 0, 2), behind); err == nil {
+	pruner := trail.Pruner{Journal: days, Store: c.store, Log: log, Now: c.clock}
+	behind := pruner
+	behind.Forwarder = c.forwarder(nil)
+	if _, err := behind.Prune(start.AddDate(0, 0, 2)); err == nil {
 		t.Error("records were removed that the collector lacks")
 	}
 	for _, day := range []int{1, 2} {
-		if removed, err := log.Prune(start.AddDate(0, 0, day), nil); removed != 2 {
+		if removed, err := pruner.Prune(start.AddDate(0, 0, day)); removed != 2 {
 			t.Fatalf("removed %d, %v", removed, err)
 		}
 	}
-	if summary, err := audit.Verify(days, c.store, nil); err != nil || summary.Pruned != 4 || summary.Records != 8 {
+	if summary, err := trail.Verify(days, c.store, nil); err != nil || summary.Pruned != 4 || summary.Records != 8 {
 		t.Errorf("got %+v, %v", summary, err)
 	}
 	var selected []uint64
-	for record := range audit.Select(t.Context(), days, audit.Filter{Since: start.AddDate(0, 0, 3), Client: "client1", Tool: "read_file"}) {
+	for record := range trail.Select(t.Context(), days, trail.Filter{Since: start.AddDate(0, 0, 3), Client: "client1", Tool: "read_file"}) {
 		selected = append(selected, record.Seq)
 	}
 	if !slices.Equal(selected, []uint64{8, 10}) {
@@ -106,10 +140,10 @@ func TestPrunedDaysVerifyAndRemovedOnesDoNot(t *testing.T) {
 	}
 
 	testkit.Must(t, days.RemoveBefore("2026-01-04"))
-	if _, err := audit.Verify(days, c.store, nil); err == nil || !strings.HasPrefix(err.Error(), "2026-01-04.jsonl, line 1") {
+	if _, err := trail.Verify(days, c.store, nil); err == nil || !strings.HasPrefix(err.Error(), "2026-01-04.jsonl, line 1") {
 		t.Errorf("a day that was removed by hand gave %v", err)
 	}
-	if _, err := log.Prune(c.now, nil); err == nil {
+	if _, err := pruner.Prune(c.now); err == nil {
 		t.Error("pruning covered it up")
 	}
 }
@@ -118,25 +152,17 @@ func TestPrunedDaysVerifyAndRemovedOnesDoNot(t *testing.T) {
 func BenchmarkMillionRecords(b *testing.B) {
 	for _, records := range []int{1, 1_000_000} {
 		c := newChain(b)
-		days, err := journal.Open(filepath.Join(b.TempDir(), "journal"))
-		testkit.Must(b, err)
-		newLog := func() *audit.Log { return audit.NewLog(days, c.store, "a", time.Now, func(error) {}) }
-		log := newLog()
-		for range records {
-			log.Append(audit.Record{Client: "laptop", Tool: "read_file", Outcome: audit.OK, Project: "shop", Used: []audit.Use{{Path: "a"}}})
-		}
-		testkit.Must(b, log.Close())
+		c.fill(records, audit.Use{Path: "a"})
 		b.Run(fmt.Sprint("verify/", records), func(b *testing.B) {
 			for b.Loop() {
-				_, err := audit.Verify(days, c.store, nil)
+				_, err := trail.Verify(c.journal, c.store, nil)
 				testkit.Must(b, err)
 			}
 		})
 		b.Run(fmt.Sprint("start/", records), func(b *testing.B) {
 			for b.Loop() {
-				newLog().Recover(nil, func(string) bool { return true })
+				c.newLog().Recover(nil, func(string) bool { return true })
 			}
 		})
-		testkit.Must(b, days.Close())
 	}
 }
