@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/core/tools/archives"
+	"github.com/hostkeep/hostkeep/internal/lib/archive"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -78,13 +78,15 @@ func (c *collector) unpack(ctx context.Context, file io.ReaderAt, size int64) (f
 	if size > limit {
 		return "", c.limits.tooLarge()
 	}
-	err = archives.Each(ctx, file, size, limit, func(member archives.Member) error {
-		return c.add(strings.TrimSuffix(strings.TrimPrefix(member.Name, "./"), "/"), member.Kind, member.Open)
-	})
-	if refusal.Is(err, refusal.TooLarge) {
-		return "", c.limits.tooLarge()
-	} else if err != nil {
-		return "", err
+	for entry, err := range archive.Entries(ctx, file, size, limit, new(archive.NameDecoder)) {
+		if err == nil {
+			err = c.add(strings.TrimSuffix(strings.TrimPrefix(entry.Name, "./"), "/"), entry.Kind, entry.Open)
+		}
+		if refusal.Is(err, refusal.TooLarge) {
+			return "", c.limits.tooLarge()
+		} else if err != nil {
+			return "", err
+		}
 	}
 	inside := Files{}
 	for path, content := range c.files {

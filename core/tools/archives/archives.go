@@ -1,50 +1,35 @@
 // Package archives has the tools that list, extract and create zip and tar
 // archives. An archive is never trusted: its names go through a project's
 // rules, and its claims about size through the limits, before anything is written.
+//
+// Start with archives.go and source.go. list.go, extract.go and create.go have one tool each,
+// and writer.go writes the formats. Package internal/lib/archive reads them.
 package archives
 
 import (
 	"github.com/hostkeep/hostkeep/core"
-	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/archive"
 )
 
-// These bound memory. The Linux kernel's source has about 90,000 entries, with 4 MiB of names.
-const (
-	maxEntries   = 200_000
-	maxNameBytes = 32 << 20
-)
-
-// Tools returns the archive tools.
+// Tools returns list_archive, extract_archive and create_archive.
 func Tools() []core.Tool { return []core.Tool{listArchive(), extractArchive(), createArchive()} }
 
-// allowance is what one archive may still hold.
+// allowance counts what an archive holds against the limits.
 type allowance struct {
 	entries, nameBytes int
 	bytes, limit       int64
 }
 
-func newAllowance(unpackedBytes int64) allowance {
-	return allowance{entries: maxEntries, nameBytes: maxNameBytes, bytes: unpackedBytes, limit: unpackedBytes}
-}
-
-// spend books one entry. Its size is booked before any of it is read, which makes the refusal of a bomb quick.
+// spend counts one entry. It is called before the entry is read, so a bomb is refused quickly.
 func (a *allowance) spend(name string, size int64) error {
-	a.entries--
-	a.nameBytes -= len(name)
+	a.entries++
+	a.nameBytes += len(name)
 	switch {
-	case a.entries < 0 || a.nameBytes < 0:
-		return tooManyEntries()
-	case size > a.bytes:
-		return tooManyBytes(a.limit)
+	case a.entries > archive.MaxEntries || a.nameBytes > archive.MaxNameBytes:
+		return archive.ErrTooManyEntries
+	case size > a.limit-a.bytes:
+		return archive.TooManyBytes(a.limit)
 	}
-	a.bytes -= size
+	a.bytes += size
 	return nil
-}
-
-func tooManyEntries() error {
-	return refusal.New(refusal.TooLarge, "an archive may have %d entries and %d MiB of names at most; use several smaller ones", maxEntries, maxNameBytes>>20)
-}
-
-func tooManyBytes(limit int64) error {
-	return refusal.New(refusal.TooLarge, "the archive's files come to more than %d bytes; take fewer, or ask the owner to raise limits.unpacked_bytes", limit)
 }

@@ -47,7 +47,7 @@ func prepareArchive(ctx context.Context, call *core.Call, args createArgs) (core
 	if err != nil {
 		return nil, err
 	}
-	p := &packer{to: to, room: newAllowance(call.Limits.UnpackedBytes), packed: map[project.Path]bool{}}
+	p := &packer{to: to, room: allowance{limit: call.Limits.UnpackedBytes}, packed: map[project.Path]bool{}}
 	if err := p.pack(ctx, call, args.Paths, scratch); err != nil {
 		return nil, err
 	}
@@ -55,7 +55,8 @@ func prepareArchive(ctx context.Context, call *core.Call, args createArgs) (core
 	if err != nil {
 		return nil, err
 	}
-	answer := core.Answer{}.With("files", strconv.Itoa(p.files)).With("size", strconv.FormatInt(content.Size, 10)).With("sha256", content.SHA256)
+	answer := core.Answer{}.With("files", strconv.Itoa(p.files)).
+		With("size", strconv.FormatInt(content.Size, 10)).With("sha256", content.SHA256)
 	if p.left != (change.LeftOut{}) {
 		answer = answer.Note("left out: %s", p.left)
 	}
@@ -69,7 +70,8 @@ func prepareArchive(ctx context.Context, call *core.Call, args createArgs) (core
 	}, nil
 }
 
-// destination spells the archive's path as a walk would meet it, and refuses it before the long work if it can.
+// destination returns the archive's path in the spelling that a walk reports, so that the archive
+// is not packed into itself. It refuses a path that cannot be written before the long work starts.
 func destination(call *core.Call, written string) (project.Path, error) {
 	to, err := call.Path(written)
 	if err != nil {
@@ -86,6 +88,7 @@ func destination(call *core.Call, written string) (project.Path, error) {
 	return place.Path, nil
 }
 
+// packer writes the files and folders of a project into an archive.
 type packer struct {
 	to     project.Path
 	writer writer
@@ -97,7 +100,7 @@ type packer struct {
 }
 
 func (p *packer) pack(ctx context.Context, call *core.Call, paths []string, into io.Writer) (err error) {
-	buffered := bufio.NewWriterSize(into, bufferBytes)
+	buffered := bufio.NewWriterSize(into, 64<<10)
 	if p.writer, err = newWriter(p.to, buffered); err != nil {
 		return err
 	}
@@ -177,7 +180,8 @@ func (p *packer) packFile(ctx context.Context, entry project.Entry) error {
 		return err
 	}
 	p.files++
-	if _, err = io.CopyN(into, ctxio.Reader(ctx, io.NewSectionReader(file, 0, info.Size)), info.Size); errors.Is(err, io.EOF) {
+	_, err = io.CopyN(into, ctxio.Reader(ctx, io.NewSectionReader(file, 0, info.Size)), info.Size)
+	if errors.Is(err, io.EOF) {
 		return refusal.New(refusal.Conflict, "%s shrank while it was packed, so nothing was done; try again", entry.Path)
 	}
 	return project.Explain(entry.Path, err)

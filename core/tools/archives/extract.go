@@ -16,8 +16,15 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/pattern"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/archive"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
+)
+
+const (
+	maxEntryName = 4096
+	// finderFolder holds a binary twin of each file, with its attributes, which a search for *.csv would find too.
+	finderFolder = "__MACOSX/"
 )
 
 type extractArgs struct {
@@ -46,10 +53,9 @@ type extraction struct {
 	room    allowance
 	members []member
 	// made has every path that the members make, and the hash of those that are files.
-	made           map[project.Path]string
-	files, skipped int
-	fromFinder     bool
-	bytes          int64
+	made       map[project.Path]string
+	skipped    int
+	fromFinder bool
 }
 
 // member is an entry that will be written.
@@ -63,7 +69,7 @@ type member struct {
 }
 
 func prepareExtraction(ctx context.Context, call *core.Call, args extractArgs) (core.Fill, error) {
-	x := &extraction{overwrite: args.Overwrite, room: newAllowance(call.Limits.UnpackedBytes), made: map[project.Path]string{}}
+	x := &extraction{overwrite: args.Overwrite, room: allowance{limit: call.Limits.UnpackedBytes}, made: map[project.Path]string{}}
 	var err error
 	if x.source, err = newSource(call, args.Path, args.Encoding); err != nil {
 		return nil, err
@@ -74,7 +80,7 @@ func prepareExtraction(ctx context.Context, call *core.Call, args extractArgs) (
 	if x.exclude, err = parseExclusions(args.Exclude); err != nil {
 		return nil, err
 	}
-	if err := x.weigh(ctx); err != nil {
+	if err := x.checkSizes(ctx); err != nil {
 		return nil, err
 	}
 	if err := x.scan(ctx); err != nil {
@@ -86,7 +92,8 @@ func prepareExtraction(ctx context.Context, call *core.Call, args extractArgs) (
 func parseExclusions(lines []string) (rules pattern.List, err error) {
 	const maxPatterns, maxPatternBytes = 100, 1024
 	if len(lines) > maxPatterns || slices.ContainsFunc(lines, func(line string) bool { return len(line) > maxPatternBytes }) {
-		return nil, refusal.New(refusal.InvalidArgument, "exclude takes %d patterns of %d bytes at most; use wildcards", maxPatterns, maxPatternBytes)
+		return nil, refusal.New(refusal.InvalidArgument,
+			"exclude takes %d patterns of %d bytes at most; use wildcards", maxPatterns, maxPatternBytes)
 	}
 	if rules, err = pattern.ParseFolded(lines); err != nil {
 		return nil, refusal.New(refusal.InvalidArgument, "exclude: %v", err)
@@ -94,56 +101,44 @@ func parseExclusions(lines []string) (rules pattern.List, err error) {
 	return rules, nil
 }
 
-// weigh adds up the sizes first where that expands nothing, so that a bomb of many middling files is refused at once too.
-func (x *extraction) weigh(ctx context.Context) error {
-	entries, err := x.read(ctx)
-	if err != nil {
-		return err
-	}
-	defer entries.close()
-	for room := newAllowance(x.limit); entries.skips() && ctx.Err() == nil; {
-		found, err := entries.next()
-		if err != nil {
-			break // the scan meets it too
+// checkSizes adds up the sizes first if that takes no decompressing, so that a bomb of many middling files is refused at once too.
+func (x *extraction) checkSizes(ctx context.Context) error {
+	room := allowance{limit: x.limit}
+	for found, err := range x.entries(ctx) {
+		if err != nil || found.Solid {
+			break // scan meets the same error
 		}
-		if len(found.name) > maxEntryName || x.excludes(found) {
-			found.size = 0
+		if len(found.Name) > maxEntryName || x.excludes(found) {
+			continue
 		}
-		if err := room.spend(found.name, found.size); err != nil {
+		if err := room.spend(found.Name, found.Size); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// scan reads the whole archive, and lists the members with their hashes.
 func (x *extraction) scan(ctx context.Context) error {
-	entries, err := x.read(ctx)
-	if err != nil {
-		return err
-	}
-	defer entries.close()
-	for index := 0; ctx.Err() == nil; index++ {
-		found, err := entries.next()
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
+	index := 0
+	for found, err := range x.entries(ctx) {
+		if err != nil {
 			return err
-		case index >= maxEntries:
-			return tooManyEntries()
 		}
-		if err := x.take(entries, found, index); err != nil {
-			return blame(cmp.Or(x.hiddenPart(found), found.name), err)
+		if err := x.add(found, index); err != nil {
+			return blame(cmp.Or(x.hiddenPart(found), found.Name), err)
 		}
+		index++
 	}
-	return ctx.Err()
+	return nil
 }
 
-func (x *extraction) take(entries reader, found entry, index int) error {
-	if len(found.name) > maxEntryName {
+// add makes an entry a member, passes over it, or refuses it.
+func (x *extraction) add(found archive.Entry, index int) error {
+	if len(found.Name) > maxEntryName {
 		return refusal.New(refusal.InvalidPath, "its name is longer than %d bytes", maxEntryName)
 	}
-	if strings.HasPrefix(found.name, finderFolder) {
+	if strings.HasPrefix(found.Name, finderFolder) {
 		x.fromFinder = true
 		return nil
 	}
@@ -159,9 +154,9 @@ func (x *extraction) take(entries reader, found entry, index int) error {
 		return err
 	}
 	// The owner must be able to read and undo what is written, and nothing gets setuid.
-	next := member{index: index, path: path, kind: found.kind, mode: found.mode | 0o600}
-	if found.kind == ports.RegularFile {
-		if next.content, err = measure(entries); err != nil {
+	next := member{index: index, path: path, kind: found.Kind, mode: found.Mode | 0o600}
+	if found.Kind == ports.RegularFile {
+		if next.content, err = measure(found); err != nil {
 			return err
 		}
 	}
@@ -170,35 +165,28 @@ func (x *extraction) take(entries reader, found entry, index int) error {
 	} else if twice {
 		return refusal.New(refusal.Exists, "the archive has two different entries of that name")
 	}
-	if found.kind == ports.RegularFile {
-		x.files, x.bytes = x.files+1, x.bytes+next.content.Size
-	}
-	x.made[path], x.members = next.content.SHA256, append(x.members, next)
+	x.made[path] = next.content.SHA256
+	x.members = append(x.members, next)
 	return nil
 }
 
-const (
-	maxEntryName = 4096
-	// finderFolder holds a binary twin of each file, with its attributes, which a search for *.csv would find too.
-	finderFolder = "__MACOSX/"
-)
-
-// excludes judges the entry and every folder above it.
-func (x *extraction) excludes(found entry) bool {
-	name := strings.Trim(strings.TrimPrefix(found.name, "./"), "/")
-	return len(x.exclude) > 0 && name != "" && x.exclude.Covers(pattern.Fold(name), found.kind == ports.Directory)
+// excludes reports whether exclude matches the entry, or a folder above it.
+func (x *extraction) excludes(found archive.Entry) bool {
+	name := strings.Trim(strings.TrimPrefix(found.Name, "./"), "/")
+	return len(x.exclude) > 0 && name != "" && x.exclude.Covers(pattern.Fold(name), found.Kind == ports.Directory)
 }
 
-// admit says where an entry goes. It refuses what it can without reading the entry; the plan has the last word.
-func (x *extraction) admit(found entry) (project.Path, error) {
-	switch found.kind {
+// admit says where an entry goes. It refuses what it can without reading the entry; the plan checks the path again.
+func (x *extraction) admit(found archive.Entry) (project.Path, error) {
+	switch found.Kind {
 	case ports.Link:
 		return project.Top, refusal.New(refusal.LinkRefused, "it is a link, and links are not extracted")
 	case ports.Special:
-		return project.Top, refusal.New(refusal.NotAFile, "it is a pipe, a device or the like, and only files and folders are extracted")
+		return project.Top, refusal.New(refusal.NotAFile,
+			"it is a pipe, a device or the like, and only files and folders are extracted")
 	}
-	name := found.name
-	if found.kind == ports.Directory && name == "/" {
+	name := found.Name
+	if found.Kind == ports.Directory && name == "/" {
 		// Some tools store the archive's own top like that.
 		name = ""
 	}
@@ -213,19 +201,19 @@ func (x *extraction) admit(found entry) (project.Path, error) {
 	if err != nil {
 		return project.Top, err
 	}
-	if found.kind == ports.RegularFile {
+	if found.Kind == ports.RegularFile {
 		if path == x.to {
 			return project.Top, refusal.New(refusal.InvalidPath, "it is a file with no name")
 		}
-		if err := x.project.CheckWritable(path, found.kind); err != nil {
+		if err := x.project.CheckWritable(path, found.Kind); err != nil {
 			return project.Top, err
 		}
 	}
-	return path, x.book(path, found.size)
+	return path, x.reserve(path, found.Size)
 }
 
-// book counts the folders that a name only implies too, since one name can imply hundreds.
-func (x *extraction) book(path project.Path, size int64) error {
+// reserve counts an entry against the limits, and the folders that a name only implies, since one name can imply hundreds.
+func (x *extraction) reserve(path project.Path, size int64) error {
 	for above, _ := path.Split(); len(above) > len(x.to); above, _ = above.Split() {
 		if _, known := x.made[above]; known {
 			break
@@ -238,8 +226,8 @@ func (x *extraction) book(path project.Path, size int64) error {
 	return x.room.spend(string(path), size)
 }
 
-func measure(entries reader) (change.Content, error) {
-	content, err := entries.open()
+func measure(found archive.Entry) (change.Content, error) {
+	content, err := found.Open()
 	if err != nil {
 		return change.Content{}, err
 	}
@@ -279,7 +267,14 @@ func (m member) put(plan *change.Plan, overwrite bool) error {
 }
 
 func (x *extraction) answer() core.Answer {
-	answer := core.Answer{}.With("files", strconv.Itoa(x.files)).With("bytes", strconv.FormatInt(x.bytes, 10))
+	files, bytes := 0, int64(0)
+	for _, m := range x.members {
+		if m.kind == ports.RegularFile {
+			files++
+			bytes += m.content.Size
+		}
+	}
+	answer := core.Answer{}.With("files", strconv.Itoa(files)).With("bytes", strconv.FormatInt(bytes, 10))
 	if x.skipped > 0 {
 		answer = answer.Note("entries that exclude skipped: %d", x.skipped)
 	} else if len(x.members) == 0 {
@@ -288,10 +283,10 @@ func (x *extraction) answer() core.Answer {
 	if x.fromFinder {
 		answer = answer.Note("left out %s, where Finder keeps the files' attributes", finderFolder)
 	}
-	return x.names.noteOn(answer)
+	return x.withEncodingNote(answer)
 }
 
-// blame names the entry that stopped an extraction, and the way round it.
+// blame names the entry that stopped an extraction, and says if exclude would help.
 func blame(name string, err error) error {
 	refused, ok := errors.AsType[*refusal.Error](err)
 	if !ok {
@@ -301,5 +296,6 @@ func blame(name string, err error) error {
 	if refusal.Is(err, refusal.Hidden, refusal.Protected, refusal.LinkRefused, refusal.NotAFile, refusal.InvalidPath, refusal.Exists) {
 		advice = "; exclude can skip the entry"
 	}
-	return refusal.New(refused.Code, "nothing was extracted, because of the entry %s: %s%s", project.Quote(text.Cut(name, 300)), refused.Message, advice)
+	name = project.Quote(text.Cut(name, 300))
+	return refusal.New(refused.Code, "nothing was extracted, because of the entry %s: %s%s", name, refused.Message, advice)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/archive"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -26,7 +27,7 @@ func FuzzRead(f *testing.F) {
 		f.Add(seed.Bytes())
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if err := readAll(t, data); err != io.EOF && !refusal.Is(err, refusal.InvalidArgument, refusal.TooLarge) { //nolint:errorlint // it comes bare
+		if err := readAll(t, data); err != nil && !refusal.Is(err, refusal.InvalidArgument, refusal.TooLarge) {
 			t.Errorf("unworded error: %v", err)
 		}
 	})
@@ -34,31 +35,27 @@ func FuzzRead(f *testing.F) {
 
 func readAll(t *testing.T, data []byte) error {
 	const limit = 1 << 20
-	entries, err := archive{bytes.NewReader(data), int64(len(data)), &nameDecoder{}, limit}.read(t.Context())
-	if err != nil {
-		return err
-	}
-	defer entries.close()
-	for room := newAllowance(limit); ; {
-		found, err := entries.next()
+	room := allowance{limit: limit}
+	for found, err := range archive.Entries(t.Context(), bytes.NewReader(data), int64(len(data)), limit, new(archive.NameDecoder)) {
 		if err == nil {
-			err = room.spend(found.name, found.size)
+			err = room.spend(found.Name, found.Size)
 		}
 		if err != nil {
 			return err
 		}
-		if !utf8.ValidString(found.name) || found.size < 0 {
+		if !utf8.ValidString(found.Name) || found.Size < 0 {
 			t.Errorf("got %+v", found)
 		}
-		if found.kind != ports.RegularFile {
+		if found.Kind != ports.RegularFile {
 			continue
 		}
-		if content, err := measure(entries); err != nil {
+		if content, err := measure(found); err != nil {
 			return err
-		} else if content.Size != found.size {
-			t.Errorf("%q claims %d bytes and has %d", found.name, found.size, content.Size)
+		} else if content.Size != found.Size {
+			t.Errorf("%q claims %d bytes and has %d", found.Name, found.Size, content.Size)
 		}
 	}
+	return nil
 }
 
 // Any name that is admitted lands inside the folder that was asked for.
@@ -73,8 +70,8 @@ func FuzzAdmit(f *testing.F) {
 			settings.Syntax = project.Windows
 		}
 		in, _ := project.New(nil, settings)
-		x := &extraction{source: source{project: in}, to: "out", room: newAllowance(1), made: map[project.Path]string{}}
-		path, err := x.admit(entry{name: name, kind: ports.RegularFile})
+		x := &extraction{source: source{project: in}, to: "out", room: allowance{limit: 1}, made: map[project.Path]string{}}
+		path, err := x.admit(archive.Entry{Name: name, Kind: ports.RegularFile})
 		if again, _ := in.Parse(string(path)); err == nil && (again != path || path == x.to || !path.Within(x.to)) {
 			t.Errorf("%q lands at %q", name, path)
 		}

@@ -2,14 +2,13 @@ package archives
 
 import (
 	"context"
-	"errors"
-	"io"
 	"strconv"
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/archive"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -34,53 +33,49 @@ func list(ctx context.Context, call *core.Call, args listArgs) (core.Answer, err
 	if err != nil {
 		return core.Answer{}, err
 	}
-	entries, err := from.read(ctx)
-	if err != nil {
-		return core.Answer{}, err
-	}
-	defer entries.close()
-
 	lines := core.Lines{Budget: call.Limits.AnswerBytes}
-	hidden := 0
-	for position := 1; ; position++ {
-		found, err := entries.next()
-		if err == nil && position > maxEntries {
-			err = tooManyEntries()
-		}
-		if err == nil && position >= args.Offset && from.hiddenPart(found) != "" {
+	passed, hidden, full := 0, 0, false
+	for entry, failure := range from.entries(ctx) {
+		switch {
+		case failure != nil:
+			err = failure
+			continue
+		case passed+1 < args.Offset:
+		case from.hiddenPart(entry) != "":
 			hidden++
-			continue
+		default:
+			full = !lines.Add(describe(entry))
 		}
-		if err == nil && (position < args.Offset || lines.Add(found.line())) {
-			continue
+		if full {
+			break
 		}
-		answer, nothing := from.names.noteOn(lines.Answer()), position <= max(args.Offset, 1)
-		if hidden > 0 {
-			answer = answer.Note("left out: hidden entries (%d)", hidden)
-		}
-		switch ended := errors.Is(err, io.EOF); {
-		case err == nil:
-			return answer.With("next_offset", strconv.Itoa(position)), nil
-		case ended && nothing:
-			return answer.Note("the archive has %d entries", position-1), nil
-		case ended:
-			return answer, nil
-		case nothing || ctx.Err() != nil:
-			return core.Answer{}, err
-		}
-		// What a broken bundle did hold is evidence too.
-		return answer.Note("the list stops here: %s", refusal.From(err).Message), nil
+		passed++
 	}
+	answer := from.withEncodingNote(lines.Answer())
+	if hidden > 0 {
+		answer = answer.Note("left out: hidden entries (%d)", hidden)
+	}
+	switch nothing := passed < max(args.Offset, 1); {
+	case err != nil && (nothing || ctx.Err() != nil):
+		return core.Answer{}, err
+	case err != nil: // The entries before the damage are worth showing.
+		return answer.Note("the list stops here: %s", refusal.From(err).Message), nil
+	case full:
+		return answer.With("next_offset", strconv.Itoa(passed+1)), nil
+	case nothing:
+		return answer.Note("the archive has %d entries", passed), nil
+	}
+	return answer, nil
 }
 
-func (e entry) line() string {
-	switch e.kind {
+func describe(e archive.Entry) string {
+	switch e.Kind {
 	case ports.Directory:
-		return project.Quote(strings.TrimSuffix(e.name, "/")) + "/"
+		return project.Quote(strings.TrimSuffix(e.Name, "/")) + "/"
 	case ports.Link:
-		return project.Quote(e.name) + "@"
+		return project.Quote(e.Name) + "@"
 	case ports.RegularFile:
-		return project.Quote(e.name) + "\t" + strconv.FormatInt(e.size, 10)
+		return project.Quote(e.Name) + "\t" + strconv.FormatInt(e.Size, 10)
 	}
-	return project.Quote(e.name)
+	return project.Quote(e.Name)
 }

@@ -2,14 +2,15 @@ package archives
 
 import (
 	"context"
-	"errors"
 	"io"
+	"iter"
 	"path"
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/archive"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -17,7 +18,7 @@ import (
 type source struct {
 	project *project.Project
 	path    project.Path
-	names   *nameDecoder
+	names   *archive.NameDecoder
 	limit   int64
 }
 
@@ -26,79 +27,81 @@ func newSource(call *core.Call, written, encoding string) (source, error) {
 	if err != nil {
 		return source{}, err
 	}
-	names, err := newNameDecoder(encoding)
+	names, err := archive.NewNameDecoder(encoding)
 	return source{call.Project, path, names, call.Limits.UnpackedBytes}, err
 }
 
-// read opens the archive afresh, from the project's top and under its rules.
-func (s source) read(ctx context.Context) (reader, error) {
-	file, err := s.project.Open(s.path)
-	if err != nil {
-		return nil, err
+// entries opens the archive afresh, from the project's top and under its rules.
+func (s source) entries(ctx context.Context) iter.Seq2[archive.Entry, error] {
+	return func(yield func(archive.Entry, error) bool) {
+		file, err := s.project.Open(s.path)
+		if err != nil {
+			yield(archive.Entry{}, err)
+			return
+		}
+		defer file.Close()
+		archive.Entries(ctx, file, file.Info().Size, s.limit, s.names)(yield)
 	}
-	entries, err := archive{file, file.Info().Size, s.names, s.limit}.read(ctx)
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return heldReader{entries, file}, nil
 }
 
-type heldReader struct {
-	reader
-	file io.Closer
-}
-
-func (h heldReader) close() {
-	h.reader.close()
-	_ = h.file.Close() // it was only read
+// withEncodingNote says which encoding was assumed for the names, if one was.
+func (s source) withEncodingNote(answer core.Answer) core.Answer {
+	if note := s.names.Note(); note != "" {
+		return answer.Note("%s", note)
+	}
+	return answer
 }
 
 // replay reads an archive again for a plan, which asks for its files in order.
 // The plan checks each against its hash, so an archive that changed meanwhile writes nothing.
 type replay struct {
 	source
-	entries reader
-	// passed counts the entries that next has returned.
+	// next and stop drive a walk that is under way, and passed counts the entries that it has given.
+	next   func() (archive.Entry, error, bool)
+	stop   func()
 	passed int
 }
 
-func (r *replay) open(ctx context.Context, index int) (content io.ReadCloser, err error) {
-	if r.entries == nil || index < r.passed {
+// open gives the bytes of the entry at an index, counted from 0.
+func (r *replay) open(ctx context.Context, index int) (io.ReadCloser, error) {
+	if r.next == nil || index < r.passed {
 		_ = r.Close()
-		if r.entries, err = r.read(ctx); err != nil {
-			return nil, err
-		}
+		r.next, r.stop = iter.Pull2(r.entries(ctx))
 	}
-	for ; r.passed <= index; r.passed++ {
-		if _, err := r.entries.next(); errors.Is(err, io.EOF) {
+	for {
+		entry, err, more := r.next()
+		r.passed++
+		switch {
+		case err != nil:
+			return nil, err
+		case !more:
 			return nil, refusal.New(refusal.Conflict, "%s has changed meanwhile, so nothing was done; try again", r.path)
-		} else if err != nil {
-			return nil, err
+		case r.passed > index:
+			return entry.Open()
 		}
 	}
-	return r.entries.open()
 }
 
 func (r *replay) Close() error {
-	if r.entries != nil {
-		r.entries.close()
+	if r.stop != nil {
+		r.stop()
 	}
-	r.entries, r.passed = nil, 0
+	*r = replay{source: r.source}
 	return nil
 }
 
 // hiddenPart returns the start of an entry's name that the project hides, or "".
 // A backup may have any folders above the project's own, so each tail of the name is tried as a path.
-func (s source) hiddenPart(found entry) string {
+func (s source) hiddenPart(found archive.Entry) string {
 	const mostFoldersAbove = 8
-	if len(found.name) > maxEntryName {
+	if len(found.Name) > maxEntryName {
 		return ""
 	}
-	name := project.Path(path.Clean("/" + found.name)[1:])
+	name := project.Path(path.Clean("/" + found.Name)[1:])
 	for step := range name.Descent() {
 		kind := ports.Directory
 		if step == name {
-			kind = found.kind
+			kind = found.Kind
 		}
 		tail, more := string(step), true
 		for above := 0; more && above <= mostFoldersAbove; above++ {

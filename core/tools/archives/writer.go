@@ -49,7 +49,8 @@ type tarWriter struct {
 }
 
 func (t tarWriter) begin(path project.Path, info ports.Info) (io.Writer, error) {
-	header := &tar.Header{Typeflag: tar.TypeReg, Name: string(path), Size: info.Size, Mode: int64(info.Mode), ModTime: info.Modified.Truncate(time.Second)}
+	header := &tar.Header{Typeflag: tar.TypeReg, Name: string(path), Size: info.Size, Mode: int64(info.Mode)}
+	header.ModTime = info.Modified.Truncate(time.Second)
 	if info.Kind == ports.Directory {
 		header.Typeflag, header.Name = tar.TypeDir, header.Name+"/"
 	}
@@ -74,7 +75,8 @@ func newZipWriter(into io.Writer) (writer, error) {
 func (z zipWriter) begin(path project.Path, info ports.Info) (io.Writer, error) {
 	if strings.Contains(string(path), `\`) {
 		// Whoever unpacks it would read a file named ..\x as a way out of their folder.
-		return nil, refusal.New(refusal.InvalidPath, "%s has a backslash in its name, which in a zip separates folders; rename it, or make a tar", path)
+		return nil, refusal.New(refusal.InvalidPath,
+			"%s has a backslash in its name, which in a zip separates folders; rename it, or make a tar", path)
 	}
 	header := &zip.FileHeader{Name: string(path), Method: zip.Deflate, Modified: info.Modified}
 	if info.Kind == ports.Directory {

@@ -1,4 +1,4 @@
-package archives
+package archive
 
 import (
 	"cmp"
@@ -9,24 +9,25 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
 
-	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/refusal"
 )
 
-// nameDecoder reads names that are not UTF-8. No archive says what they are:
+// NameDecoder reads names that are not UTF-8. No archive says what they are:
 // Explorer writes them in the OEM code page of the machine that it runs on.
-type nameDecoder struct {
+// The zero value assumes the usual encoding of each format.
+type NameDecoder struct {
 	named encoding.Encoding
 	// assumed is the label that was fallen back on, if any name needed one.
 	assumed string
 }
 
-func newNameDecoder(label string) (*nameDecoder, error) {
+// NewNameDecoder returns a decoder for the encoding with that label, which may be empty.
+func NewNameDecoder(label string) (*NameDecoder, error) {
 	named := encodingOf(label)
 	if named == nil && label != "" {
 		return nil, refusal.New(refusal.InvalidArgument, "encoding is not a known label; try %s", commonLabels)
 	}
-	return &nameDecoder{named: named}, nil
+	return &NameDecoder{named: named}, nil
 }
 
 const commonLabels = "cp850, cp852, cp866, windows-1252, shift_jis, gbk, big5 or euc-kr"
@@ -49,8 +50,8 @@ func encodingOf(label string) encoding.Encoding {
 	return nil
 }
 
-// decode takes a name whose encoding the archive does not state. Unix and macOS tools write UTF-8 without saying so.
-func (d *nameDecoder) decode(raw, usual string) string {
+// decode reads a name whose encoding the archive does not state. Unix and macOS tools write UTF-8 without saying so.
+func (d *NameDecoder) decode(raw, usual string) string {
 	if d.named == nil && utf8.ValidString(raw) {
 		return raw
 	}
@@ -62,9 +63,10 @@ func (d *nameDecoder) decode(raw, usual string) string {
 	return cmp.Or(name, raw)
 }
 
-func (d *nameDecoder) noteOn(answer core.Answer) core.Answer {
+// Note tells the client which encoding was assumed. It is empty if no name needed one.
+func (d *NameDecoder) Note() string {
 	if d.assumed == "" {
-		return answer
+		return ""
 	}
-	return answer.Note("some names are not UTF-8 and were read as %s; if they look wrong, pass encoding: %s", d.assumed, commonLabels)
+	return "some names are not UTF-8 and were read as " + d.assumed + "; if they look wrong, pass encoding: " + commonLabels
 }
