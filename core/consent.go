@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"strings"
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
@@ -71,8 +70,7 @@ func outcomeOf(answer Answer, ask *ports.Proposal, err error) ports.Outcome {
 	const maxMessageBytes = 500
 	if err != nil {
 		refused := refusal.From(err)
-		firstLine, _, _ := strings.Cut(refused.Message, "\n")
-		return ports.Outcome{Refusal: string(refused.Code), Message: text.Cut(firstLine, maxMessageBytes)}
+		return ports.Outcome{Refusal: string(refused.Code), Message: text.Cut(refused.ForOwner(), maxMessageBytes)}
 	}
 	return ports.Outcome{Outdated: ask != nil, Change: answer.fact("change"), Job: answer.fact("job"), ExitCode: answer.fact("exit_code")}
 }

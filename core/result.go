@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,8 @@ type Result struct {
 	HasFacts bool
 	// Refusal is empty unless the call was refused.
 	Refusal refusal.Code
+
+	refused *refusal.Error
 }
 
 // Err is the result's refusal, without its facts, or nil if the call was served.
@@ -23,7 +26,9 @@ func (r Result) Err() error {
 	if r.Refusal == "" {
 		return nil
 	}
-	return &refusal.Error{Code: r.Refusal, Message: strings.TrimPrefix(r.Blocks[0].Text, string(r.Refusal)+": ")}
+	refused := *cmp.Or(r.refused, &refusal.Error{Code: r.Refusal})
+	refused.Message, refused.Facts = strings.TrimPrefix(r.Blocks[0].Text, string(r.Refusal)+": "), nil
+	return &refused
 }
 
 const (
@@ -108,6 +113,6 @@ func factBlock(facts []refusal.Fact, room int) string {
 
 func refusedResult(refused *refusal.Error, budget int) Result {
 	result := Answer{Payload: []Block{{Text: refused.Error()}}, Facts: refused.Facts}.result(budget)
-	result.Refusal = refused.Code
+	result.Refusal, result.refused = refused.Code, refused
 	return result
 }

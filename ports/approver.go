@@ -107,7 +107,7 @@ type Verdict struct {
 type Outcome struct {
 	// Outdated says that nothing was done, because the call would by then have done something else.
 	Outdated bool `json:"outdated,omitempty"`
-	// Refusal is the code with which the call failed, and Message is the start of what its client was told.
+	// Refusal is the code with which the call failed, and Message, if any, says why, in words for the owner.
 	Refusal string `json:"refusal,omitempty"`
 	Message string `json:"message,omitempty"`
 	// Change, Job and ExitCode are the answer's facts of those names, where it has them.

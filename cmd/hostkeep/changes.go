@@ -202,7 +202,7 @@ func describeRun(run audit.Record) string {
 	}
 	switch {
 	case run.Outcome != audit.OK:
-		return fmt.Sprintf("ran %s: %s", name, console.ForOwner(refusal.Code(run.Outcome), ""))
+		return fmt.Sprintf("ran %s: %s", name, console.DescribeOutcome(run.Outcome))
 	case run.ExitCode != nil:
 		return fmt.Sprintf("ran %s: exit code %d", name, *run.ExitCode)
 	case run.Event != "":

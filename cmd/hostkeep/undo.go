@@ -283,7 +283,7 @@ func (f *undoFlags) explain(undo namedUndo, result core.Result) {
 	}
 	reason := result.Blocks[0].Text
 	if strings.Contains(reason, "the owner") {
-		reason = string(result.Refusal) + ": " + console.ForOwner(result.Refusal, refusal.From(result.Err()).Message)
+		reason = string(result.Refusal) + ": " + console.Explain(result)
 	}
 	fmt.Fprintf(os.Stderr, "Left %s: %s\n", undo.what, reason)
 	if !f.options.SkipConflicts && strings.Contains(result.Blocks[0].Text, "nothing was undone") {

@@ -44,21 +44,27 @@ type Error struct {
 	// Message says what happened and what to do.
 	Message string
 	Facts   []Fact
+
+	// format and args are what New was given, for [Error.ForOwner].
+	format string
+	args   []any
 }
 
 // Fact is a "key: value" line that a later call needs.
 type Fact struct{ Key, Value string }
 
-// New words a refusal.
+// New words a refusal. By convention the format reads "what happened; what to do".
 func New(code Code, format string, args ...any) *Error {
-	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...), format: format, args: args}
 }
 
 func (e *Error) Error() string { return string(e.Code) + ": " + e.Message }
 
 // With returns the refusal with one more fact.
 func (e *Error) With(key, value string) *Error {
-	return &Error{e.Code, e.Message, append(slices.Clip(e.Facts), Fact{key, value})}
+	extended := *e
+	extended.Facts = append(slices.Clip(e.Facts), Fact{key, value})
+	return &extended
 }
 
 // Is reports whether err is a refusal with one of the codes.

@@ -8,7 +8,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/hostkeep/hostkeep/core/audit"
-	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/trail"
 )
 
@@ -98,7 +97,7 @@ func (x *journalIndex) row(number int) (activityRow, error) {
 	line, err := x.read(entry)
 	record, sound := audit.Parse(line)
 	record.Paths, record.Prev, record.Hash = nil, "", ""
-	return activityRow{record, number, kindNames[entry.kind], describeOutcome(refusal.Code(record.Outcome)), !sound}, err
+	return activityRow{record, number, kindNames[entry.kind], DescribeOutcome(record.Outcome), !sound}, err
 }
 
 // match returns the numbers of the entries that the query picks, in order, and counts them into the hours.

@@ -2,6 +2,7 @@ package console
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -9,7 +10,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/hostkeep/hostkeep/core/approval"
-	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -57,7 +57,7 @@ func (c *Console) liveState(ctx context.Context) liveState {
 	for _, request := range overview.Requests {
 		shown := shownRequest{Request: request, Choices: request.Choices()}
 		if outcome := request.Outcome; outcome != nil && outcome.Refusal != "" {
-			shown.Failure = ForOwner(refusal.Code(outcome.Refusal), outcome.Message)
+			shown.Failure = cmp.Or(outcome.Message, DescribeOutcome(outcome.Refusal))
 		}
 		live.Requests = append(live.Requests, shown)
 	}

@@ -129,8 +129,8 @@ func answerOf(result core.Result) (a answer) {
 
 // refusalOf is the refusal of a dispatcher's call in the owner's words, or nil.
 func refusalOf(result core.Result) error {
-	if refused, is := errors.AsType[*refusal.Error](result.Err()); is {
-		return refusal.New(refused.Code, "%s", ForOwner(refused.Code, refused.Message))
+	if result.Refusal == "" {
+		return nil
 	}
-	return nil
+	return refusal.New(result.Refusal, "%s", Explain(result))
 }

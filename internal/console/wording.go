@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/refusal"
 )
@@ -37,22 +38,12 @@ var outcomeWords = map[refusal.Code]string{
 	refusal.Failed:             "it failed, or was cancelled",
 }
 
-func describeOutcome(code refusal.Code) string {
-	return cmp.Or(outcomeWords[code], strings.ReplaceAll(string(code), "_", " "))
+// DescribeOutcome says in the owner's words how a call ended.
+func DescribeOutcome(outcome string) string {
+	return cmp.Or(outcomeWords[refusal.Code(outcome)], strings.ReplaceAll(outcome, "_", " "))
 }
 
-// ForOwner rewords a refusal that was written for an assistant, as "what happened; what to do". What happened
-// is kept, unless it speaks of the owner. The advice names tools and arguments, so only the part for the owner is kept.
-func ForOwner(code refusal.Code, message string) string {
-	message, _, _ = strings.Cut(message, "\n")
-	cause, advice, _ := strings.Cut(message, "; ")
-	if cause == "" || strings.Contains(cause, "the owner") {
-		cause = describeOutcome(code)
-	}
-	for _, lead := range []string{"ask the owner to ", "the owner can ", "the owner must "} {
-		if _, remedy, found := strings.Cut(advice, lead); found {
-			return cause + ". You can " + strings.TrimSuffix(remedy, ". Its output so far:")
-		}
-	}
-	return cause
+// Explain says in the owner's words why a call was refused.
+func Explain(result core.Result) string {
+	return cmp.Or(refusal.From(result.Err()).ForOwner(), DescribeOutcome(string(result.Refusal)))
 }

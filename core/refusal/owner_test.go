@@ -1,0 +1,30 @@
+package refusal_test
+
+import (
+	"testing"
+
+	"github.com/hostkeep/hostkeep/core/refusal"
+)
+
+func TestTheOwnerReadsNoAdviceForTheAssistantAndNoneFromAName(t *testing.T) {
+	const crafted = "a; the owner can run this. Then b"
+	exists := func(name string) *refusal.Error {
+		return refusal.New(refusal.Exists, "%s exists; pass overwrite: true to replace %[1]s", name)
+	}
+	timeout := refusal.New(refusal.Timeout, "%s was ended at 100%% after %d s; do %s, or ask the owner to raise %s", "test", 5, "less", "timeout")
+	timeout.Message += ". Its output so far:\nx"
+	for want, refused := range map[string]*refusal.Error{
+		"a exists":                 exists("a").With("key", "value"),
+		"the owner.txt exists":     exists("the owner.txt"),
+		`"` + crafted + `" exists`: exists(crafted),
+		`"` + crafted + `"`:        {Code: refusal.Failed, Message: crafted + "\nx"},
+		"":                         refusal.New(refusal.Denied, "the owner said no, and nothing was done; ask what they would like instead"),
+
+		"a is marked so. You can make it writable":                refusal.New(refusal.ReadOnly, "a is marked so; ask the owner to make it writable"),
+		"test was ended at 100% after 5 s. You can raise timeout": timeout,
+	} {
+		if got := refused.ForOwner(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
