@@ -1,13 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hostkeep/hostkeep/internal/backup"
-	"github.com/hostkeep/hostkeep/internal/config"
 	"github.com/hostkeep/hostkeep/internal/packs"
 	"github.com/hostkeep/hostkeep/internal/wiring"
 )
@@ -44,7 +42,7 @@ func restoreCommand() *cobra.Command {
 			options.Wiring = ownersWiring()
 			err := backup.Restore(command.Context(), args[0], configSource(command), options)
 			if err == nil {
-				fmt.Printf("Restored %s. Check it with hostkeep doctor, and restart your clients.\n", cmp.Or(configFlag(command), config.DefaultFile()))
+				fmt.Printf("Restored %s. Check it with hostkeep doctor, and restart your clients.\n", configSource(command).Path())
 			}
 			return err
 		},

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 
 	"github.com/spf13/cobra"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/hostkeep/hostkeep/internal/console"
 	"github.com/hostkeep/hostkeep/internal/wiring"
@@ -66,11 +64,7 @@ func openForConsole(command *cobra.Command) (keeper *wiring.Keeper, err error) {
 			return keeper, nil
 		}
 	}
-	content, err := os.ReadFile(settings.File)
-	if err != nil {
-		return nil, fault
-	}
-	if settings, err = configSource(command).Decode(stateDirSetting(content), settings.File); err != nil {
+	if settings, err = configSource(command).OnlyStateDir(settings.File); err != nil {
 		return nil, fault
 	}
 	if keeper, err = wiring.Open(command.Context(), settings, options); err != nil {
@@ -78,16 +72,4 @@ func openForConsole(command *cobra.Command) (keeper *wiring.Keeper, err error) {
 	}
 	fmt.Fprintf(os.Stderr, "The console works without your configuration until you mend it, on the state folder %s: %v\n", keeper.Config().StateDir, fault)
 	return keeper, nil
-}
-
-// stateDirSetting cuts a configuration down to its state_dir: by parsing it if it is YAML, or else by that setting's line.
-func stateDirSetting(content []byte) []byte {
-	var only struct {
-		StateDir string `yaml:"state_dir,omitempty"`
-	}
-	if yaml.Unmarshal(content, &only) != nil {
-		return regexp.MustCompile(`(?m)^\x{feff}?state_dir:.*`).Find(content)
-	}
-	setting, _ := yaml.Marshal(only) // a string always encodes
-	return setting
 }

@@ -113,16 +113,14 @@ func (f *folderFlags) open(command *cobra.Command, folders []string) (keeper *wi
 	if len(folders) == 0 || configFlag(command) != "" {
 		options.Reload = load
 	}
-	for {
-		version := config.VersionOf(cmp.Or(configFlag(command), config.DefaultFile()))
+	err = configSource(command).RetryWhileSaving(ctx, func() error {
 		settings, err := load()
 		if err == nil {
 			keeper, err = wiring.Open(ctx, settings, options)
 		}
-		if err == nil || !version.Superseded(ctx) || ctx.Err() != nil {
-			return keeper, err
-		}
-	}
+		return err
+	})
+	return keeper, err
 }
 
 // checkSomeFolder stops a start with nothing to serve, which a client would show as working.

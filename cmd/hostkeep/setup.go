@@ -2,17 +2,13 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hostkeep/hostkeep/adapters/process"
-	"github.com/hostkeep/hostkeep/internal/config"
 	"github.com/hostkeep/hostkeep/internal/setup"
 )
 
@@ -35,21 +31,15 @@ and Task. Your tools are asked for their settings, and nothing in the folder is 
 An existing file keeps all that it holds, and a copy of it is left beside it.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			file := cmp.Or(configFlag(command), config.DefaultFile())
+			file := configSource(command).Path()
 			if file == "" {
 				return usagef("you have no configuration folder; name a file with --config")
 			}
-			private, err := os.MkdirTemp("", "hostkeep-init")
-			if err != nil {
-				return err
-			}
-			defer os.RemoveAll(private)
-			options.Processes = process.New(process.Options{Folder: private})
 			proposal, err := setup.Propose(command.Context(), append(args, ".")[0], options)
 			if err != nil {
 				return err
 			}
-			backup, err := proposal.Save(file, time.Now())
+			backup, err := proposal.Save(file)
 			for _, note := range proposal.Notes {
 				fmt.Fprintln(os.Stderr, "Note:", note)
 			}
@@ -106,21 +96,14 @@ when your tools move. --write keeps the rest of the file, and a copy of the old 
 				return usagef("%q is not one of %s", args[0], strings.Join(clientNames(), ", "))
 			}
 			settings, err := loadConfig(command)
-			if err == nil && settings.File == "" {
-				err = errors.New("there is no configuration yet; run: hostkeep init DIR")
-			}
 			if err != nil {
 				return err
 			}
-			program, err := os.Executable()
-			if err == nil && strings.Contains(program, "go-build") {
-				err = errors.New("go run keeps no program for a client to start; use: go install ./cmd/hostkeep")
-			}
+			entry, err := setup.NewEntry(settings.File)
 			if err != nil {
 				return err
 			}
-			client := setup.Clients()[at]
-			return connect(client, client.Entry(program, settings.File), write)
+			return connect(setup.Clients()[at], entry, write)
 		},
 	}
 	command.Flags().BoolVar(&write, "write", false, "add the entry to the client's file")
@@ -134,7 +117,7 @@ func connect(client setup.Client, entry setup.Entry, write bool) error {
 		fmt.Fprintf(os.Stderr, "\nThis belongs in %s; --write adds it there.\n", client.File)
 		return err
 	}
-	backup, err := client.Add(entry, time.Now())
+	backup, err := client.Add(entry)
 	if err != nil {
 		return err
 	}

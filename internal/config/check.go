@@ -16,9 +16,7 @@ import (
 	"github.com/hostkeep/hostkeep/internal/system"
 )
 
-const (
-	defaultListen = "127.0.0.1:7411"
-)
+const defaultListen = "127.0.0.1:7411"
 
 // Resolve checks what lies outside the projects, and fills in the defaults that core does not have.
 func Resolve(c Config) (Config, error) {
@@ -46,7 +44,7 @@ func Resolve(c Config) (Config, error) {
 }
 
 func (c Config) checkAddresses() error {
-	_, port, _ := net.SplitHostPort(c.Listen) // then there is no port
+	_, port, _ := net.SplitHostPort(c.Listen) // after an error there is no port
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
 		return fmt.Errorf("listen: %q is not an address like %s", c.Listen, defaultListen)
 	}
@@ -55,17 +53,23 @@ func (c Config) checkAddresses() error {
 			return fmt.Errorf("allowed_hosts: %q is not a plain host name; leave out any scheme, port or wildcard", host)
 		}
 	}
-	if contact, err := url.Parse(c.SecurityContact); c.SecurityContact != "" && (err != nil || !slices.Contains([]string{"mailto", "https", "tel"}, contact.Scheme)) {
+	if c.SecurityContact != "" && !slices.Contains([]string{"mailto", "https", "tel"}, parseURL(c.SecurityContact).Scheme) {
 		return fmt.Errorf("security_contact: %q is not an address like mailto:security@example.com", c.SecurityContact)
 	}
-	if c.PublicURL == "" {
-		return nil
-	}
-	public, err := url.Parse(c.PublicURL)
-	if err != nil || public.Scheme != "https" && public.Scheme != "http" || public.Hostname() == "" || c.PublicURL != public.Scheme+"://"+public.Host {
+	if public := parseURL(c.PublicURL); c.PublicURL != "" && (!isWeb(public) || c.PublicURL != public.Scheme+"://"+public.Host) {
 		return fmt.Errorf("public_url: %q is not an address like https://box.example.com, with no path", c.PublicURL)
 	}
 	return nil
+}
+
+// parseURL returns an empty URL for text that is none.
+func parseURL(written string) *url.URL {
+	parsed, _ := url.Parse(written)
+	return cmp.Or(parsed, &url.URL{})
+}
+
+func isWeb(address *url.URL) bool {
+	return (address.Scheme == "https" || address.Scheme == "http") && address.Hostname() != ""
 }
 
 // Port is the one in the listen setting.
@@ -87,11 +91,8 @@ func (c Config) checkCommands() error {
 }
 
 func (c Config) checkNotifyURL() error {
-	if c.NotifyURL == "" {
-		return nil
-	}
 	// The value is not repeated, since it may hold a password.
-	if address, err := url.Parse(c.NotifyURL); err != nil || address.Scheme != "https" && address.Scheme != "http" || address.Hostname() == "" {
+	if c.NotifyURL != "" && !isWeb(parseURL(c.NotifyURL)) {
 		return errors.New("notify_url: it is not an address like https://ntfy.example.com/topic")
 	}
 	return nil
@@ -118,7 +119,7 @@ func (c Config) checkLimits() (err error) {
 	return err
 }
 
-// FetchRules are those of fetch_url.
+// FetchRules checks the settings of fetch_url, and returns them as its rules.
 func FetchRules(f Fetch) (fetch.Rules, error) {
 	hosts, err := fetch.ParseHosts(f.Hosts...)
 	switch {

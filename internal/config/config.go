@@ -1,5 +1,7 @@
 // Package config is the owner's configuration: its types, which the root package
 // offers to embedders, and how it is read and checked. docs/configuration.md explains each key.
+//
+// Read config.go for the types, load.go and check.go for a start, and watcher.go for a file that changes later.
 package config
 
 import (
@@ -76,7 +78,7 @@ func (c Commands) Enabled() bool { return c.On || c.Hosts != nil }
 
 // UnmarshalText takes "true" for on with no hosts, and "false" for off.
 func (c *Commands) UnmarshalText(text []byte) error {
-	*c = (Commands{On: strings.EqualFold(string(text), "true")})
+	*c = Commands{On: strings.EqualFold(string(text), "true")}
 	if !c.On && !strings.EqualFold(string(text), "false") {
 		return fmt.Errorf("%s is not true, false or a list of hosts like {hosts: [go.dev]}", text)
 	}
@@ -116,7 +118,7 @@ type Project struct {
 	Commit bool `koanf:"commit"`
 	// ShowSecrets turns off the masking of private keys and tokens in the project's files.
 	ShowSecrets bool `koanf:"show_secrets"`
-	// Packs names those whose tasks the project has too.
+	// Packs names the packs whose tasks the project has besides its own.
 	Packs []string `koanf:"packs"`
 
 	// Unlisted marks a folder that [Config.File] does not name, such as one from the command line.

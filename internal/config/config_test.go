@@ -191,3 +191,12 @@ func TestTheEnvironmentOverridesStateDirOnlyOnTheCommandLine(t *testing.T) {
 		t.Errorf("an embedder's state is in %s", got)
 	}
 }
+
+func TestANumberWithALeadingZeroIsDecimal(t *testing.T) {
+	for written, want := range map[string]int{"030": 30, "08": 8, "0": 0, "00": 0, "0x10": 16, "1_000": 1000, "14.0": 14} {
+		got, err := config.Source{}.Decode([]byte("limits: {undo_days: "+written+"}"), "")
+		if err != nil || got.Limits.UndoDays != want {
+			t.Errorf("%s gave %d, %v", written, got.Limits.UndoDays, err)
+		}
+	}
+}

@@ -8,13 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
+	"regexp"
 	"unicode/utf8"
 
 	"github.com/knadh/koanf/v2"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/internal/lib/strictyaml"
 	"github.com/hostkeep/hostkeep/internal/system"
 )
@@ -35,14 +34,17 @@ func UsualFile() string {
 type Source struct {
 	// File is a YAML file. Left empty it is [DefaultFile], which need not exist unless HOSTKEEP_CONFIG names it.
 	File string
-	// Overrides take the place of the file's settings, the last one first.
+	// Overrides take the place of the file's settings. A later one wins over an earlier one.
 	Overrides []koanf.Provider
 }
 
-// Load reads the configuration as it stands now.
+// Path is the file that the source names, as it was given. It is empty for a user who has no configuration folder.
+func (s Source) Path() string { return cmp.Or(s.File, DefaultFile()) }
+
+// Load reads the configuration as it is now.
 func (s Source) Load() (Config, error) {
 	optional := s.File == "" && os.Getenv("HOSTKEEP_CONFIG") == ""
-	file, err := system.Absolute("", cmp.Or(s.File, DefaultFile()))
+	file, err := system.Absolute("", s.Path())
 	if err != nil {
 		return Config{}, fmt.Errorf("read the configuration: %w", err)
 	}
@@ -76,12 +78,13 @@ func checkItem(node, parent *yaml.Node, content []byte) error {
 	plainItem := parent.Kind == yaml.SequenceNode && node.Kind == yaml.ScalarNode && node.Style == 0
 	// UTF-16 does not hold an item's bytes as they are.
 	if plainItem && !bytes.Contains(content, []byte(node.Value)) && utf8.Valid(content) {
-		return fmt.Errorf("line %d: the item %q runs over several lines; line up the list's dashes, add the missing dash or comma, or put it in quotes", node.Line, node.Value)
+		return fmt.Errorf("line %d: the item %q runs over several lines; "+
+			"line up the list's dashes, add the missing dash or comma, or put it in quotes", node.Line, node.Value)
 	}
 	return nil
 }
 
-// Blame says which file a fault is in.
+// Blame starts an error with the name of the configuration's file, if it has one.
 func Blame(c Config, err error) error {
 	if c.File == "" || err == nil {
 		return err
@@ -89,26 +92,19 @@ func Blame(c Config, err error) error {
 	return fmt.Errorf("%s: %w", c.File, err)
 }
 
-// AddFolder adds a project named after its folder, and returns the name. A relative Path starts at the working directory.
-func AddFolder(c *Config, folder Project) (name string, err error) {
-	if folder.Path == "" {
-		return "", errors.New("a folder's name is empty")
+// OnlyStateDir reads nothing but the state_dir of a faulty configuration file, so that its state can still be reached.
+func (s Source) OnlyStateDir(file string) (Config, error) {
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return Config{}, err
 	}
-	if folder.Path, err = system.Absolute("", folder.Path); err != nil {
-		return "", err
+	var only struct {
+		StateDir string `yaml:"state_dir,omitempty"`
 	}
-	base := filepath.Base(folder.Path)
-	if base == string(filepath.Separator) || project.Quote(base) != base {
-		base = "project"
+	if yaml.Unmarshal(content, &only) != nil {
+		// It is not even YAML, so the setting is found by its line.
+		return s.Decode(regexp.MustCompile(`(?m)^\x{feff}?state_dir:.*`).Find(content), file)
 	}
-	if c.Projects == nil {
-		c.Projects = map[string]Project{}
-	}
-	name = base
-	for n := 2; c.Projects[name].Path != ""; n++ {
-		name = base + "-" + strconv.Itoa(n)
-	}
-	folder.Unlisted = true
-	c.Projects[name] = folder
-	return name, nil
+	setting, _ := yaml.Marshal(only) // a string always encodes
+	return s.Decode(setting, file)
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"github.com/hostkeep/hostkeep/internal/system"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -15,7 +16,7 @@ func (s *survey) cargo() {
 		return
 	}
 	home := cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(s.home, ".cargo"))
-	if rustup := cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(s.home, ".rustup")); exists(rustup) {
+	if rustup := cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(s.home, ".rustup")); system.Exists(rustup) {
 		s.env["RUSTUP_HOME"] = s.short(rustup)
 		s.addReads(rustup)
 	}
@@ -27,18 +28,18 @@ func (s *survey) cargo() {
 	if s.level == ports.ConfinementPartial && !s.has("Cargo.lock") {
 		s.note("tasks cannot make Cargo.lock at this level; run cargo generate-lockfile once")
 	}
-	test := task{name: "cargo-test", Description: "cargo test", Run: words("cargo test --offline ${arguments}"), Params: s.arguments(), Writes: []string{"target"}}
-	s.addCheck(test)
-	s.addCheck(task{name: "cargo-clippy", Description: "cargo clippy", Run: words("cargo clippy --offline"), Writes: []string{"target"}})
-	s.addChange(task{name: "cargo-fmt", Description: "Format the Rust code", Run: words("cargo fmt --all")})
+	s.addCheck(newTask("cargo-test", "cargo test", "cargo test --offline").taking(s.arguments()).writing("target"))
+	s.addCheck(newTask("cargo-clippy", "cargo clippy", "cargo clippy --offline").writing("target"))
+	s.addChange(newTask("cargo-fmt", "Format the Rust code", "cargo fmt --all"))
 
-	// The owner's registry cannot be written, so what downloads has a home of its own, which an empty value stands for.
+	// The owner's registry cannot be written, so the tasks that download unset CARGO_HOME and get a home of their own.
 	hosts, own := s.cargoHosts(home), map[string]string{"CARGO_HOME": ""}
-	s.addDownload(task{name: "cargo-add", Description: "Add dependencies; --dev for development", Run: words("cargo add ${packages}"), Params: packages("--dev"), Env: own}, hosts)
+	add := newTask("cargo-add", "Add dependencies; --dev for development", "cargo add")
+	s.addDownloads(hosts, add.taking(packages("--dev")).withEnv(own))
 	if s.write && len(hosts) > 0 {
-		test.name, test.Description = "cargo-test-online", "cargo test, downloading the crates that cargo-test lacks"
-		test.Run, test.Env, test.Network = words("cargo test ${arguments}"), own, hosts
-		s.addCheck(test)
+		online := newTask("cargo-test-online", "cargo test, downloading the crates that cargo-test lacks", "cargo test")
+		online.Network = hosts
+		s.addCheck(online.taking(s.arguments()).writing("target").withEnv(own))
 	}
 }
 
@@ -50,7 +51,8 @@ func (s *survey) cargoHosts(home string) []string {
 		var settings struct{ DL string }
 		content, _ := os.ReadFile(filepath.Join(home, "registry", "index", index.Name(), "config.json"))
 		if json.Unmarshal(content, &settings) == nil {
-			addresses = append(addresses, "https://"+regexp.MustCompile(`-[0-9a-f]{16}$`).ReplaceAllString(index.Name(), ""), settings.DL)
+			host := regexp.MustCompile(`-[0-9a-f]{16}$`).ReplaceAllString(index.Name(), "")
+			addresses = append(addresses, "https://"+host, settings.DL)
 		}
 	}
 	return s.hosts(addresses...)

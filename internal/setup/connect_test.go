@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/hostkeep/hostkeep/internal/setup"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
@@ -30,8 +29,8 @@ func TestConnectKeepsTheRestOfTheFileAndABackup(t *testing.T) {
 			c, old := client(name), strings.Join(parts, "")
 			testkit.Must(t, os.MkdirAll(filepath.Dir(c.File), 0o700))
 			testkit.Must(t, os.WriteFile(c.File, []byte(old), 0o600))
-			entry := c.Entry(`C:\it's "here"\hostkeep`, "config.yaml")
-			backup, err := c.Add(entry, time.Now())
+			entry := setup.Entry{Program: `C:\it's "here"\hostkeep`, ConfigFile: "config.yaml"}
+			backup, err := c.Add(entry)
 			testkit.Must(t, err)
 			kept, _ := os.ReadFile(backup)
 			raw, _ := os.ReadFile(c.File)
@@ -40,7 +39,7 @@ func TestConnectKeepsTheRestOfTheFileAndABackup(t *testing.T) {
 				!strings.Contains(got, "--client") || strings.Contains(got, `"old"`) || strings.Contains(old, "MINE") != strings.Contains(got, "MINE") {
 				t.Errorf("the file became:\n%s", got)
 			}
-			if again, err := c.Add(entry, time.Now()); again != "" || err != nil {
+			if again, err := c.Add(entry); again != "" || err != nil {
 				t.Errorf("adding it again changed the file: %v", err)
 			}
 		})
@@ -50,7 +49,7 @@ func TestConnectKeepsTheRestOfTheFileAndABackup(t *testing.T) {
 func TestAnEntryForCodexReplacesARemoteOneAndKeepsTheOwnersTimeout(t *testing.T) {
 	codex := client("codex")
 	merge := func(ours string) (string, error) {
-		return codex.Merge("[mcp_servers.hostkeep]\n"+ours, codex.Entry("hostkeep", "config.yaml"))
+		return codex.Merge("[mcp_servers.hostkeep]\n"+ours, setup.Entry{Program: "hostkeep", ConfigFile: "config.yaml"})
 	}
 	got, err := merge("url = 'http://127.0.0.1:7411/mcp'\nbearer_token_env_var = 'KEY'\n")
 	if err != nil || strings.Contains(got, "url") || strings.Contains(got, "bearer") || !strings.Contains(got, "tool_timeout_sec = 660") || !strings.Contains(got, "'DISPLAY'") {
@@ -70,7 +69,7 @@ func TestAFileThatCannotBeExtendedSafelyIsRefused(t *testing.T) {
 		"codex":  {`model = `, `mcp_servers = { other = { command = "x" } }`, "text = '''\n[mcp_servers.hostkeep]\nmine\n'''\n"},
 	} {
 		for _, content := range contents {
-			if merged, err := client(name).Merge(content, setup.Entry{Command: "x"}); err == nil {
+			if merged, err := client(name).Merge(content, setup.Entry{Program: "x"}); err == nil {
 				t.Errorf("%q became %q", content, merged)
 			}
 		}

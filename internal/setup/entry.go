@@ -28,18 +28,21 @@ type (
 		Hosts []string `yaml:"hosts,flow"`
 	}
 	task struct {
-		name        string
-		Description string               `yaml:"description"`
-		Run         []string             `yaml:"run,flow"`
-		Params      map[string]parameter `yaml:"params,flow,omitempty"`
-		Env         map[string]string    `yaml:"env,flow,omitempty"`
-		Writes      []string             `yaml:"writes,flow,omitempty"`
-		Network     []string             `yaml:"network,flow,omitempty"`
-		Live        bool                 `yaml:"live,omitempty"`
-		Ports       []int                `yaml:"ports,flow,omitempty"`
-		Timeout     string               `yaml:"timeout"`
+		name      string
+		parameter *parameter
+
+		Description string                `yaml:"description"`
+		Run         []string              `yaml:"run,flow"`
+		Params      map[string]*parameter `yaml:"params,flow,omitempty"`
+		Env         map[string]string     `yaml:"env,flow,omitempty"`
+		Writes      []string              `yaml:"writes,flow,omitempty"`
+		Network     []string              `yaml:"network,flow,omitempty"`
+		Live        bool                  `yaml:"live,omitempty"`
+		Ports       []int                 `yaml:"ports,flow,omitempty"`
+		Timeout     string                `yaml:"timeout"`
 	}
 	parameter struct {
+		name         string
 		Type         string    `yaml:"type"`
 		Default      *[]string `yaml:"default,omitempty"`
 		Pattern      string    `yaml:"pattern,omitempty"`
@@ -57,19 +60,6 @@ var remarks = map[string]string{
 	"tasks":         "What a client may ask to run. These run the project's own code: remove any that you do not want.",
 }
 
-// dropParameter puts a parameter's default in its place, and reports false if it has none.
-func (t *task) dropParameter() bool {
-	for name, dropped := range t.Params {
-		if dropped.Default == nil {
-			return false
-		}
-		at := slices.Index(t.Run, "${"+name+"}")
-		t.Run = slices.Concat(t.Run[:at], *dropped.Default, t.Run[at+1:])
-	}
-	t.Params = nil
-	return true
-}
-
 // MarshalYAML keeps the tasks in their order.
 func (l taskList) MarshalYAML() (any, error) {
 	all := &yaml.Node{Kind: yaml.MappingNode}
@@ -79,6 +69,7 @@ func (l taskList) MarshalYAML() (any, error) {
 	return all, nil
 }
 
+// explained returns the entry with the remarks as comments.
 func (p projectEntry) explained() *yaml.Node {
 	node := nodeOf(p)
 	for both := range slices.Chunk(node.Content, 2) {
@@ -101,7 +92,7 @@ func pair(key string, value *yaml.Node) *yaml.Node {
 	return &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{nodeOf(key), value}}
 }
 
-// render starts each line with that many spaces.
+// render writes a node as YAML, with every line indented by that many spaces.
 func render(node *yaml.Node, indent int) string {
 	var plain bytes.Buffer
 	encoder := yaml.NewEncoder(&plain)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/system"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -19,14 +20,14 @@ func (s *survey) golang() {
 		return
 	}
 	s.env["GOFLAGS"] = "-buildvcs=false"
-	s.addCheck(task{name: "go-test", Description: "go test", Run: words("go test ${arguments}"), Params: s.arguments("./...")})
-	s.addCheck(task{name: "go-vet", Description: "Compile and vet the Go code", Run: words("go vet ./...")})
-	if _, err := s.starter.Program("golangci-lint"); err == nil && s.has(".golangci.yml", ".golangci.yaml", ".golangci.toml", ".golangci.json") {
-		s.addCheck(task{name: "go-lint", Description: "golangci-lint", Run: words("golangci-lint run")})
+	s.addCheck(newTask("go-test", "go test", "go test").taking(s.arguments("./...")))
+	s.addCheck(newTask("go-vet", "Compile and vet the Go code", "go vet ./..."))
+	if s.installed("golangci-lint") && s.has(".golangci.yml", ".golangci.yaml", ".golangci.toml", ".golangci.json") {
+		s.addCheck(newTask("go-lint", "golangci-lint", "golangci-lint run"))
 	}
-	s.addChange(task{name: "go-fmt", Description: "Format the Go code", Run: words("go fmt ./...")})
+	s.addChange(newTask("go-fmt", "Format the Go code", "go fmt ./..."))
 	if s.write && s.generates() {
-		s.addChange(task{name: "go-generate", Description: "go generate", Run: words("go generate ./...")})
+		s.addChange(newTask("go-generate", "go generate", "go generate ./..."))
 	}
 
 	said := s.ask(words("go env GOROOT GOPATH GOBIN GOMODCACHE GOPROXY GOSUMDB GONOPROXY")...)
@@ -42,7 +43,8 @@ func (s *survey) golang() {
 	s.goModules(filepath.Join(modules, "cache", "download"), proxies, checksums, private)
 }
 
-// admitGoPrograms admits a folder that go install fills. Of one such as ~/bin, where the owner's own scripts lie too, it admits only what Go built.
+// admitGoPrograms admits a folder that go install fills. Of one such as ~/bin,
+// where the owner's own scripts lie too, it admits only what Go built.
 func (s *survey) admitGoPrograms(bin string) {
 	if s.isOwnFolder(filepath.Dir(bin)) && !s.holdsCredential(bin) {
 		s.addReads(bin)
@@ -62,7 +64,7 @@ func (s *survey) admitGoPrograms(bin string) {
 
 // goModules makes the owner's downloads the first proxy, so that the tasks' own module cache fills without a network.
 func (s *survey) goModules(downloads, proxies, checksums, private string) {
-	if exists(downloads) || s.has("go.sum") {
+	if system.Exists(downloads) || s.has("go.sum") {
 		s.addRead(downloads)
 	}
 	local := (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(downloads), "/")}).String()
@@ -84,11 +86,12 @@ func (s *survey) goModules(downloads, proxies, checksums, private string) {
 	if private != "" {
 		s.env["GONOSUMDB"] = private
 	} else {
-		// The downloads would answer for "latest" with what they happen to hold. Private names must not be asked for outside.
+		// The remote proxies come first, since the downloads would answer for "latest" with whatever version they hold.
+		// That order is not used with private modules, whose names must not reach a proxy.
 		env["GOPROXY"] = strings.Join(append(remote, local), ",")
 	}
-	s.addDownload(task{name: "go-get", Description: "Add or update dependencies", Run: words("go get ${packages}"), Params: packages(""), Env: env}, hosts)
-	s.addDownload(task{name: "go-tidy", Description: "go mod tidy", Run: words("go mod tidy"), Env: env}, hosts)
+	get := newTask("go-get", "Add or update dependencies", "go get").taking(&parameter{name: "packages", Type: "list"})
+	s.addDownloads(hosts, get.withEnv(env), newTask("go-tidy", "go mod tidy", "go mod tidy").withEnv(env))
 }
 
 // generates looks for a go:generate line in the first few thousand Go files.

@@ -1,4 +1,7 @@
 // Package setup writes a first configuration, and the entries by which clients start Hostkeep.
+//
+// For hostkeep init, read init.go; then survey.go, tasks.go and reads.go, which the file of each toolchain
+// builds on; then save.go. For hostkeep connect, read connect.go and merge.go.
 package setup
 
 import (
@@ -9,17 +12,25 @@ import (
 	"slices"
 
 	"github.com/hostkeep/hostkeep/adapters/localfs"
+	"github.com/hostkeep/hostkeep/adapters/process"
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/internal/config"
+	"github.com/hostkeep/hostkeep/internal/system"
 	"github.com/hostkeep/hostkeep/ports"
 )
+
+// toolchains each propose the tasks of one kind of project, if the folder is of that kind.
+var toolchains = []func(*survey){
+	(*survey).golang, (*survey).node, (*survey).python, (*survey).cargo, (*survey).maven, (*survey).gradle,
+	(*survey).cmake, (*survey).make, (*survey).taskfile, (*survey).clangFormat,
+}
 
 // Options say what to propose.
 type Options struct {
 	// Write makes the project writable, and adds the tasks that change it. Commands switches that module on.
 	Write, Commands bool
-	// Processes finds the owner's tools, and asks them for their settings.
+	// Processes finds the owner's tools, and asks them for their settings. The default is this machine's.
 	Processes ports.Processes
 }
 
@@ -30,7 +41,7 @@ type Proposal struct {
 	Tasks []string
 	// Reads are all that its tasks may read beside the system and the project, and Hosts all that some may reach.
 	Reads, Hosts []string
-	// Notes are what the owner would not guess from the names of the tasks.
+	// Notes tell the owner what the names of the tasks do not.
 	Notes []string
 
 	root     string
@@ -55,22 +66,31 @@ func Propose(ctx context.Context, folder string, options Options) (*Proposal, er
 		return nil, err
 	}
 	home, _ := os.UserHomeDir() // without one, no path is shortened
-	if holds(root, home) {
+	if system.Holds(root, home) {
 		return nil, fmt.Errorf("%s holds your whole home folder; name one project's folder, as in: hostkeep init ~/code/shop", folder)
+	}
+	if options.Processes == nil {
+		private, err := os.MkdirTemp("", "hostkeep-init")
+		if err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(private)
+		options.Processes = process.New(process.Options{Folder: private})
 	}
 
 	s := &survey{
-		ctx: ctx, project: contained, home: home, write: options.Write, level: options.Processes.Confinement(), env: map[string]string{},
+		ctx: ctx, project: contained, home: home, write: options.Write, level: options.Processes.Confinement(),
+		env:     map[string]string{},
 		starter: programs.NewStarter(options.Processes, func() []*project.Project { return []*project.Project{contained} }, nil),
 	}
-	for _, toolchain := range []func(){s.golang, s.node, s.python, s.cargo, s.maven, s.gradle, s.cmake, s.make, s.taskfile, s.clangFormat} {
-		toolchain()
+	for _, toolchain := range toolchains {
+		toolchain(s)
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	s.noteLevel()
-	proposal := &Proposal{Name: name, Reads: s.shortReads(), root: root, commands: options.Commands}
+	s.noteConfinement(options.Commands)
+	proposal := &Proposal{Name: name, Reads: s.shortReads(), Notes: s.notes, root: root, commands: options.Commands}
 	proposal.project = projectEntry{
 		Path: s.short(folder), Write: options.Write, Approval: project.Ask, Scratch: s.scratch,
 		Defaults: defaultsEntry{Reads: proposal.Reads, Env: s.env}, Tasks: s.tasks,
@@ -81,31 +101,19 @@ func Propose(ctx context.Context, folder string, options Options) (*Proposal, er
 	}
 	slices.Sort(proposal.Hosts)
 	proposal.Hosts = slices.Compact(proposal.Hosts)
-	if options.Commands && s.level != ports.ConfinementFull {
-		s.note("run_command needs full confinement, so clients are not offered it on this system")
-	}
-	proposal.Notes = s.notes
 	return proposal, nil
 }
 
-func (s *survey) noteLevel() {
+func (s *survey) noteConfinement(commands bool) {
 	switch {
 	case len(s.tasks) == 0:
 	case s.level == ports.ConfinementPartial:
-		s.note("confinement is partial, so tasks write in place and have no loopback; for full, allow user namespaces as hostkeep doctor says, then run init anew")
+		s.note("confinement is partial, so tasks write in place and have no loopback; " +
+			"for full, allow user namespaces as hostkeep doctor says, then run init anew")
 	case s.level == ports.ConfinementNone:
 		s.note("this system cannot confine tasks: each runs with full access as you, and is asked for")
 	}
-}
-
-// holds asks the system, since a link or another letter case can name the same folder.
-func holds(folder, path string) bool {
-	outer, _ := os.Stat(folder)
-	path, err := filepath.EvalSymlinks(path)
-	for last := ""; err == nil && filepath.IsAbs(path) && path != last; last, path = path, filepath.Dir(path) {
-		if above, _ := os.Stat(path); os.SameFile(outer, above) {
-			return true
-		}
+	if commands && s.level != ports.ConfinementFull {
+		s.note("run_command needs full confinement, so clients are not offered it on this system")
 	}
-	return false
 }

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/hostkeep/hostkeep"
 	"github.com/hostkeep/hostkeep/adapters/process"
@@ -81,7 +80,7 @@ func (m *machine) propose(write bool) *setup.Proposal {
 // saved returns the configuration that a proposal makes of nothing.
 func (m *machine) saved(proposal *setup.Proposal) hostkeep.Config {
 	m.ConfigFile = filepath.Join(m.T.TempDir(), "new", "config.yaml")
-	_, err := proposal.Save(m.ConfigFile, time.Now())
+	_, err := proposal.Save(m.ConfigFile)
 	testkit.Must(m.T, err)
 	config, err := hostkeep.LoadConfig(m.ConfigFile)
 	testkit.Must(m.T, err)
@@ -287,7 +286,7 @@ func TestInitAddsToAFileAsItsOwnerWroteIt(t *testing.T) {
 			file := filepath.Join(t.TempDir(), "config.yaml")
 			testkit.Must(t, os.WriteFile(file, []byte(test.old), 0o600))
 			proposal := m.propose(true)
-			backup, err := proposal.Save(file, time.Now())
+			backup, err := proposal.Save(file)
 			testkit.Must(t, err)
 			kept, _ := os.ReadFile(backup)
 			now, _ := os.ReadFile(file)
@@ -300,7 +299,7 @@ func TestInitAddsToAFileAsItsOwnerWroteIt(t *testing.T) {
 					t.Errorf("%q is missing from:\n%s", line, now)
 				}
 			}
-			if _, err := proposal.Save(file, time.Now()); err == nil || !strings.Contains(err.Error(), "already") {
+			if _, err := proposal.Save(file); err == nil || !strings.Contains(err.Error(), "already") {
 				t.Errorf("adding it again gave %v", err)
 			}
 		})
@@ -313,7 +312,7 @@ func TestTheCopyOfAConfigurationInsideAProjectIsHidden(t *testing.T) {
 	m.Configure(nil, nil)
 	proposal, err := setup.Propose(t.Context(), m.Outside, setup.Options{Processes: m})
 	testkit.Must(t, err)
-	backup, err := proposal.Save(m.ConfigFile, time.Now())
+	backup, err := proposal.Save(m.ConfigFile)
 	testkit.Must(t, err)
 	m.Open().Refused(refusal.Hidden, "read_file", testkit.Map{"project": "demo", "path": filepath.Base(backup)})
 }
@@ -323,9 +322,31 @@ func TestInitLeavesAFileThatWouldNotWork(t *testing.T) {
 	m.Put("inner/a", "")
 	for old, want := range map[string]string{"projects: [": "not YAML", "projects:\n  a: {path: '" + m.Path("inner") + "'}\n": "overlaps"} {
 		testkit.Must(t, os.WriteFile(m.ConfigFile, []byte(old), 0o600))
-		_, err := m.propose(false).Save(m.ConfigFile, time.Now())
+		_, err := m.propose(false).Save(m.ConfigFile)
 		if now, _ := os.ReadFile(m.ConfigFile); err == nil || !strings.Contains(err.Error(), want) || string(now) != old {
 			t.Errorf("%q gave %v, and is now %q", old, err, now)
 		}
+	}
+}
+
+// batchFiles is a machine on which every program is a Windows batch file.
+type batchFiles struct{ *machine }
+
+func (b batchFiles) Find(name string, excluded []string) (ports.Program, error) {
+	program, err := b.machine.Find(name, excluded)
+	program.Batch = true
+	return program, err
+}
+
+func TestABatchFileIsGivenNoParameter(t *testing.T) {
+	skipUnderWine(t)
+	m := newMachine(t)
+	m.install("go")
+	m.Put("go.mod", "module demo\n")
+	m.answers["env"] = "\n\n\n\nhttps://go.example.com\noff\n\n"
+	proposal, err := setup.Propose(t.Context(), m.Root, setup.Options{Write: true, Processes: batchFiles{m}})
+	testkit.Must(t, err)
+	if got := proposal.YAML(); !strings.Contains(got, "[go, test, ./...]") || !strings.Contains(got, "go-tidy") || strings.Contains(got, "${") {
+		t.Errorf("proposed:\n%s", got)
 	}
 }

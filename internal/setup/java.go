@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/system"
 )
 
 func (s *survey) java() {
@@ -20,16 +21,16 @@ func (s *survey) java() {
 	}
 }
 
-// unpacked returns the program that a project's wrapper has downloaded for the owner, or else its plain
-// name. A wrapper itself would want to write beside it. The project can choose only among those versions.
-func (s *survey) unpacked(name, downloads string, properties project.Path) string {
+// wrapped returns the program that a project's wrapper has downloaded into the tool's home, or else its plain name. The
+// wrapper itself is not run, since it would write there. The project can choose only among the downloaded versions.
+func (s *survey) wrapped(name, home string, properties project.Path) string {
 	content, _ := s.read(properties)
 	version := regexp.MustCompile(`(?m)^distributionUrl=.*/([a-z][\w.-]+?)(-bin|-all)?\.zip`).FindStringSubmatch(content)
 	if version == nil || runtime.GOOS == "windows" {
 		return name
 	}
 	for _, layout := range []string{version[1] + "-*/*/" + version[1], version[1] + "/*"} {
-		if found, _ := filepath.Glob(filepath.Join(downloads, layout, "bin", name)); len(found) > 0 {
+		if found, _ := filepath.Glob(filepath.Join(home, "wrapper", "dists", layout, "bin", name)); len(found) > 0 {
 			s.addReads(filepath.Dir(filepath.Dir(found[0])))
 			return s.short(found[0])
 		}
@@ -47,23 +48,24 @@ func (s *survey) maven() {
 	if strings.Contains(content, "<modules>") {
 		s.addScratch("*/target")
 	}
-	// The folder above holds settings.xml, with the passwords.
+	// Only the repository is admitted, since settings.xml beside it holds passwords.
 	home := filepath.Join(s.home, ".m2")
 	var settings struct {
 		Repository string `xml:"localRepository"`
 	}
 	written, _ := os.ReadFile(filepath.Join(home, "settings.xml"))
 	_ = xml.Unmarshal(written, &settings) // most people have none
-	repository := cmp.Or(strings.Replace(strings.TrimSpace(settings.Repository), "${user.home}", s.home, 1), filepath.Join(home, "repository"))
+	named := strings.Replace(strings.TrimSpace(settings.Repository), "${user.home}", s.home, 1)
+	repository := cmp.Or(named, filepath.Join(home, "repository"))
 	s.addRead(repository)
-	// Without the owner's settings, Maven would disown what came from a mirror that they name.
-	run := func(goal ...string) []string {
-		return append([]string{
-			s.unpacked("mvn", filepath.Join(home, "wrapper", "dists"), ".mvn/wrapper/maven-wrapper.properties"), "--offline", "--batch-mode",
-			"-Dmaven.repo.local=" + repository, "-Daether.enhancedLocalRepository.trackingFilename=none",
-		}, goal...)
+	// With tracking on and without the owner's settings, Maven would ignore what came from a mirror that they name.
+	const noTracking = "-Daether.enhancedLocalRepository.trackingFilename=none"
+	mvn := s.wrapped("mvn", home, ".mvn/wrapper/maven-wrapper.properties")
+	run := func(goal string) []string {
+		return []string{mvn, "--offline", "--batch-mode", "-Dmaven.repo.local=" + repository, noTracking, goal}
 	}
-	s.addCheck(task{name: "mvn-test", Description: "mvn test", Run: run("test", "${arguments}"), Params: s.arguments(), Writes: s.withoutDraft("target")})
+	test := task{name: "mvn-test", Description: "mvn test", Run: run("test"), Writes: s.withoutDraft("target")}
+	s.addCheck(test.taking(s.arguments()))
 	if strings.Contains(content, "spotless-maven-plugin") {
 		s.addChange(task{name: "mvn-format", Description: "Format with Spotless", Run: run("spotless:apply")})
 	}
@@ -80,16 +82,15 @@ func (s *survey) gradle() {
 	if ignored, _ := s.text(".gitignore"); regexp.MustCompile(`(?m)^(/?\*\*?/)?build/?\s*$`).MatchString(ignored) {
 		s.addScratch("*/build")
 	}
-	// That folder also holds gradle.properties, with the passwords.
+	// Only the cache is admitted, since gradle.properties beside it holds passwords.
 	home := cmp.Or(os.Getenv("GRADLE_USER_HOME"), filepath.Join(s.home, ".gradle"))
-	if modules := filepath.Join(home, "caches", "modules-2"); exists(modules) {
+	if modules := filepath.Join(home, "caches", "modules-2"); system.Exists(modules) {
 		s.env["GRADLE_RO_DEP_CACHE"] = s.short(filepath.Dir(modules))
 		s.addReads(modules)
 	}
-	run := func(goal ...string) []string {
-		return append([]string{s.unpacked("gradle", filepath.Join(home, "wrapper", "dists"), "gradle/wrapper/gradle-wrapper.properties"), "--offline", "--no-daemon"}, goal...)
-	}
-	s.addCheck(task{name: "gradle-test", Description: "gradle test", Run: run("test", "${arguments}"), Params: s.arguments()})
+	gradle := s.wrapped("gradle", home, "gradle/wrapper/gradle-wrapper.properties")
+	run := func(goal string) []string { return []string{gradle, "--offline", "--no-daemon", goal} }
+	s.addCheck(task{name: "gradle-test", Description: "gradle test", Run: run("test")}.taking(s.arguments()))
 	s.addCheck(task{name: "gradle-check", Description: "gradle check", Run: run("check")})
 	if strings.Contains(content, "spotless") {
 		s.addChange(task{name: "gradle-format", Description: "Format with Spotless", Run: run("spotlessApply")})

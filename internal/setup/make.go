@@ -16,7 +16,7 @@ func (s *survey) cmake() {
 		return
 	}
 	generator := "Unix Makefiles"
-	if _, err := s.starter.Program("ninja"); err == nil {
+	if s.installed("ninja") {
 		generator = "Ninja"
 	} else if runtime.GOOS == "windows" {
 		generator = "NMake Makefiles"
@@ -25,16 +25,16 @@ func (s *survey) cmake() {
 	// The owner's own build folder may be made for another generator.
 	const folder = "build/hostkeep"
 	s.addScratch(folder)
-	s.addCheck(task{
-		name: "cmake-test", Description: "Configure, build and run ctest", Params: s.arguments(), Writes: []string{folder},
-		Run: slices.Concat(words("ctest --build-and-test . "+folder+" --build-noclean --build-generator"), []string{generator}, words("--test-command ctest --output-on-failure ${arguments}")),
-	})
+	test := newTask("cmake-test", "Configure, build and run ctest", "ctest --build-and-test . "+folder+" --build-noclean")
+	test.Run = append(test.Run, "--build-generator", generator, "--test-command", "ctest", "--output-on-failure")
+	s.addCheck(test.taking(s.arguments()).writing(folder))
 }
 
 func (s *survey) make() {
 	content, _ := s.read("GNUmakefile", "makefile", "Makefile")
 	s.addTargets("make", content, func(target string) bool {
-		return !strings.Contains(target, ":") && regexp.MustCompile(`(?m)^([\w.-]+ +)*`+target+`( +[\w.-]+)* *::?([^:=]|$)`).MatchString(content)
+		rule := regexp.MustCompile(`(?m)^([\w.-]+ +)*` + target + `( +[\w.-]+)* *::?([^:=]|$)`)
+		return !strings.Contains(target, ":") && rule.MatchString(content)
 	})
 }
 
@@ -42,7 +42,7 @@ func (s *survey) taskfile() {
 	content, file := s.read("Taskfile.yml", "Taskfile.yaml", "taskfile.yml", "taskfile.yaml")
 	parsed, err := yaml.Parser().Unmarshal([]byte(content))
 	if err != nil {
-		s.passOver(file, err)
+		s.noteUnreadable(file, err)
 	}
 	tasks, _ := parsed["tasks"].(map[string]any)
 	if len(tasks) > 0 {
@@ -51,13 +51,14 @@ func (s *survey) taskfile() {
 	s.addTargets("task", content, func(target string) bool { return tasks[target] != nil })
 }
 
+// addTargets proposes the checks and the formatter among the targets of a build file.
 func (s *survey) addTargets(runner, content string, has func(target string) bool) {
 	before := len(s.tasks)
 	for _, target := range checks {
 		if !has(target) {
 			continue
 		}
-		check := task{name: runner + "-" + target, Description: runner + " " + target, Run: []string{runner, target}}
+		check := newTask(runner+"-"+target, runner+" "+target, runner+" "+target)
 		if runner == "task" {
 			check.Writes = s.withoutDraft(".task")
 		}
@@ -69,7 +70,7 @@ func (s *survey) addTargets(runner, content string, has func(target string) bool
 		}
 	}
 	if at := slices.IndexFunc(formatters, has); at >= 0 {
-		s.addChange(task{name: runner + "-format", Description: runner + " " + formatters[at], Run: []string{runner, formatters[at]}})
+		s.addChange(newTask(runner+"-format", runner+" "+formatters[at], runner+" "+formatters[at]))
 	}
 	if len(s.tasks) > before {
 		s.admitNamed(content + " cc")
@@ -78,6 +79,6 @@ func (s *survey) addTargets(runner, content string, has func(target string) bool
 
 func (s *survey) clangFormat() {
 	if s.has(".clang-format") && !slices.ContainsFunc(s.tasks, func(t task) bool { return t.name == "make-format" }) {
-		s.addChange(task{name: "clang-format", Description: "Format these files", Run: words("clang-format -i ${files}"), Params: map[string]parameter{"files": {Type: "list"}}})
+		s.addChange(newTask("clang-format", "Format these files", "clang-format -i").taking(&parameter{name: "files", Type: "list"}))
 	}
 }

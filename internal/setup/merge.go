@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -18,30 +17,8 @@ import (
 // settings is part of another program's file, whose shape is not ours to know.
 type settings = map[string]any
 
-// over returns the entry laid over an earlier one, so that the owner's own additions stay.
-func (e Entry) over(earlier any) settings {
-	merged, env := settings{}, settings{}
-	maps.Copy(merged, e.defaults)
-	// What goes with an address, such as a token, makes Codex refuse its whole file when it stands beside a command.
-	if earlier, ok := earlier.(settings); ok && earlier["url"] == nil {
-		maps.Copy(merged, earlier)
-	}
-	if earlier, ok := merged["env"].(settings); ok {
-		maps.Copy(env, earlier)
-	}
-	for name, value := range e.Env {
-		env[name] = value
-	}
-	delete(merged, "type")
-	merged["command"], merged["args"], merged["env"] = e.Command, e.Args, env
-	if e.Type != "" {
-		merged["type"] = e.Type
-	}
-	return merged
-}
-
-// mergeJSON keeps comments, trailing commas, order and layout.
-func mergeJSON(content, section string, entry Entry) (string, error) {
+// mergeJSON replaces Hostkeep's entry in a section of a file. It keeps comments, trailing commas, order and layout.
+func mergeJSON(content, section string, entry func(earlier any) settings) (string, error) {
 	if strings.TrimSpace(content) == "" {
 		content = "{\n}\n"
 	}
@@ -68,7 +45,7 @@ func mergeJSON(content, section string, entry Entry) (string, error) {
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("    ", "  ")
-	if err := encoder.Encode(entry.over(earlier)); err != nil {
+	if err := encoder.Encode(entry(earlier)); err != nil {
 		return "", err
 	}
 	replacement, err := hujson.Parse(encoded.Bytes())
@@ -94,9 +71,9 @@ func member(object *hujson.Object, name string, depth int) *hujson.Value {
 	return &object.Members[0].Value
 }
 
-// mergeTOML works on lines, since no TOML library writes comments back. Parsing
+// mergeTOML is mergeJSON for TOML. It works on lines, since no TOML library writes comments back. Parsing
 // the result proves that nothing but our own table changed.
-func mergeTOML(content, section string, entry Entry) (string, error) {
+func mergeTOML(content, section string, entry func(earlier any) settings) (string, error) {
 	before := settings{}
 	if err := toml.Unmarshal([]byte(content), &before); err != nil {
 		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
@@ -106,7 +83,7 @@ func mergeTOML(content, section string, entry Entry) (string, error) {
 		return "", err
 	}
 	servers, _ := before[section].(settings)
-	table, err := toml.Marshal(settings{section: settings{serverName: entry.over(servers[serverName])}})
+	table, err := toml.Marshal(settings{section: settings{serverName: entry(servers[serverName])}})
 	if err != nil {
 		return "", err
 	}
@@ -115,12 +92,14 @@ func mergeTOML(content, section string, entry Entry) (string, error) {
 		merged = others + "\n\n" + merged
 	}
 	after := settings{}
-	if err := toml.Unmarshal([]byte(merged), &after); err != nil || !reflect.DeepEqual(withoutOurs(before, section), withoutOurs(after, section)) {
+	err = toml.Unmarshal([]byte(merged), &after)
+	if err != nil || !reflect.DeepEqual(withoutOurs(before, section), withoutOurs(after, section)) {
 		return "", fmt.Errorf("its %s is written in a form that cannot be extended safely", section)
 	}
 	return merged, nil
 }
 
+// withoutOurTables removes the lines of Hostkeep's entry.
 func withoutOurTables(content, section string) string {
 	ourHeader := regexp.MustCompile(`^\[\s*` + section + `\s*\.\s*["']?` + serverName + `["']?\s*[.\]]`)
 	var kept strings.Builder
@@ -138,6 +117,7 @@ func withoutOurTables(content, section string) string {
 	return kept.String()
 }
 
+// withoutOurs removes Hostkeep's entry from a parsed file.
 func withoutOurs(all settings, section string) settings {
 	if servers, ok := all[section].(settings); ok {
 		delete(servers, serverName)

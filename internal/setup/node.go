@@ -29,9 +29,9 @@ var servers = []struct {
 	command string
 	port    int
 }{
-	{"vite", 5173}, {"vitepress", 5173}, {"react-router dev", 5173}, {"next", 3000}, {"nuxt", 3000}, {"nuxi", 3000}, {"react-scripts start", 3000},
-	{"docusaurus start", 3000}, {"astro", 4321}, {"ng serve", 4200}, {"parcel", 1234}, {"webpack serve", 8080}, {"webpack-dev-server", 8080},
-	{"vue-cli-service serve", 8080}, {"gatsby develop", 8000},
+	{"vite", 5173}, {"vitepress", 5173}, {"react-router dev", 5173}, {"next", 3000}, {"nuxt", 3000}, {"nuxi", 3000},
+	{"react-scripts start", 3000}, {"docusaurus start", 3000}, {"astro", 4321}, {"ng serve", 4200}, {"parcel", 1234},
+	{"webpack serve", 8080}, {"webpack-dev-server", 8080}, {"vue-cli-service serve", 8080}, {"gatsby develop", 8000},
 }
 
 func (s *survey) node() {
@@ -41,7 +41,7 @@ func (s *survey) node() {
 	}
 	var manifest packageFile
 	if err := json.Unmarshal([]byte(content), &manifest); err != nil {
-		s.passOver(file, err)
+		s.noteUnreadable(file, err)
 		return
 	}
 	manager := s.nodeManager(manifest)
@@ -50,7 +50,7 @@ func (s *survey) node() {
 		s.addScratch("**/node_modules")
 	}
 	s.addIgnoredScratch(words("dist build coverage .next .nuxt .output .svelte-kit .astro .angular .turbo .parcel-cache .docusaurus")...)
-	// Test runners then do not watch, and servers do not stop when their input ends. Many tools take it as leave to colour.
+	// With CI set, test runners do not watch and servers do not stop when their input ends, but many tools colour their output.
 	s.env["CI"], s.env["NO_COLOR"] = "true", "1"
 	s.admit("node", manager)
 	s.admitNamed(content)
@@ -72,7 +72,7 @@ func (s *survey) nodeManager(manifest packageFile) string {
 
 func (s *survey) nodeScripts(manifest packageFile, manager string) {
 	running := func(name, script string) task {
-		return task{name: manager + "-" + name, Description: "The " + script + " script", Run: []string{manager, "run", script}}
+		return newTask(manager+"-"+name, "The "+script+" script", manager+" run "+script)
 	}
 	for _, name := range checks {
 		// npm init writes a test script that only fails.
@@ -84,7 +84,7 @@ func (s *survey) nodeScripts(manifest packageFile, manager string) {
 			check.Run = append(check.Run, "--")
 		}
 		if name == "test" {
-			check.Run, check.Params = append(check.Run, "${arguments}"), s.arguments()
+			check.parameter = s.arguments()
 		}
 		s.addCheck(check)
 	}
@@ -92,13 +92,11 @@ func (s *survey) nodeScripts(manifest packageFile, manager string) {
 		s.addChange(running("format", formatters[at]))
 	} else if manifest.DevDependencies["prettier"] != nil {
 		run := map[string]string{"npm": "npm exec --no --", "pnpm": "pnpm exec", "yarn": "yarn run"}[manager]
-		s.addChange(task{name: manager + "-format", Description: "Format with Prettier", Run: words(run + " prettier --write .")})
+		s.addChange(newTask(manager+"-format", "Format with Prettier", run+" prettier --write ."))
 	}
 	for _, name := range []string{"dev", "start", "serve"} {
 		if port := serverPort(manifest.script(name)); port != 0 {
-			server := running("dev", name)
-			server.Description += ", at http://localhost:" + strconv.Itoa(port) + "; start it as a job"
-			s.addServer(server, port)
+			s.addServer(running("dev", name), port)
 			break
 		}
 	}
@@ -121,7 +119,7 @@ func serverPort(script string) int {
 }
 
 func (s *survey) nodePackages(manifest packageFile, manager string) {
-	add, install, variable := manager+" add", manager+" install", "npm_config_registry"
+	install, variable := manager+" install", "npm_config_registry"
 	if program, _ := s.starter.Program(manager); strings.Contains(program.Target, "corepack") {
 		// Corepack would download the manager again.
 		cache, _ := os.UserCacheDir()
@@ -131,7 +129,7 @@ func (s *survey) nodePackages(manifest packageFile, manager string) {
 	}
 	switch {
 	case manager == "pnpm":
-		// CI would forbid it to follow an edit of package.json.
+		// With CI set, it would refuse to update its lock file after an edit of package.json.
 		install += " --no-frozen-lockfile"
 		if manifest.PackageManager != "" {
 			s.env["npm_config_manage_package_manager_versions"] = "false"
@@ -153,6 +151,6 @@ func (s *survey) nodePackages(manifest packageFile, manager string) {
 			break
 		}
 	}
-	s.addDownload(task{name: manager + "-install", Description: "Install the dependencies", Run: words(install)}, hosts)
-	s.addDownload(task{name: manager + "-add", Description: "Add dependencies; -D for development", Run: words(add + " ${packages}"), Params: packages("-D")}, hosts)
+	add := newTask(manager+"-add", "Add dependencies; -D for development", manager+" add").taking(packages("-D"))
+	s.addDownloads(hosts, newTask(manager+"-install", "Install the dependencies", install), add)
 }

@@ -56,12 +56,12 @@ func (s *survey) python() {
 		s.addCheck(task{name: "py-lint", Description: "flake8", Run: []string{flake8, "--extend-exclude=.venv,venv"}})
 	}
 	if mypy := s.pythonTool(p, "mypy"); mypy != "" {
-		s.addCheck(task{name: "py-typecheck", Description: "mypy", Run: []string{mypy, "${arguments}"}, Params: s.arguments(".")})
+		s.addCheck(task{name: "py-typecheck", Description: "mypy", Run: []string{mypy}}.taking(s.arguments(".")))
 	}
 	if s.has("manage.py") {
-		s.addServer(task{name: "py-dev", Description: "Django, at http://localhost:8000; start it as a job", Run: []string{p.python, "manage.py", "runserver"}}, 8000)
+		s.addServer(task{name: "py-dev", Description: "Django", Run: []string{p.python, "manage.py", "runserver"}}, 8000)
 	}
-	if s.write {
+	if s.write && p.bin != "" {
 		s.pythonPackages(p)
 	}
 }
@@ -127,41 +127,41 @@ func (s *survey) admitInterpreter(link string) {
 
 // pythonTool returns how to start a tool that the project uses, or "".
 func (s *survey) pythonTool(p pythonProject, name string) string {
-	named := regexp.MustCompile(`\b`+name+`\b`).MatchString(p.settings) || s.has(name+".toml", "."+name+".toml", name+".ini", "."+name)
+	named := regexp.MustCompile(`\b`+name+`\b`).MatchString(p.settings) ||
+		s.has(name+".toml", "."+name+".toml", name+".ini", "."+name)
 	inEnvironment := p.bin + name + p.suffix
 	if p.bin != "" && (s.has(inEnvironment) || named && !s.has(p.python)) {
 		return inEnvironment
 	}
-	// A checker of types must see the environment's packages.
-	if _, err := s.starter.Program(name); err == nil && named && (name != "mypy" || p.bin == "") {
+	// A mypy from outside the environment would not see its packages.
+	if named && s.installed(name) && (name != "mypy" || p.bin == "") {
 		return name
 	}
 	return ""
 }
 
 func (s *survey) pythonTests(p pythonProject) task {
-	test := task{name: "py-test", Description: "unittest", Run: []string{p.python, "-m", "unittest"}, Params: s.arguments()}
+	test := task{name: "py-test", Description: "unittest", Run: []string{p.python, "-m", "unittest"}}
 	switch {
-	case strings.Contains(p.settings, "pytest") || s.has("pytest.ini", "conftest.py", "tests/conftest.py") || p.bin != "" && s.has(p.bin+"pytest"+p.suffix):
+	case strings.Contains(p.settings, "pytest") || s.has("pytest.ini", "conftest.py", "tests/conftest.py"),
+		p.bin != "" && s.has(p.bin+"pytest"+p.suffix):
 		test.Description, test.Run = "pytest", []string{p.python, "-m", "pytest", "-p", "no:cacheprovider"}
 	case s.has("manage.py"):
 		test.Description, test.Run = "Django's tests", []string{p.python, "manage.py", "test"}
 	case s.has("tests") && !s.has("tests/__init__.py"):
 		test.Run = append(test.Run, "discover", "-s", "tests")
 	}
-	test.Run = append(test.Run, "${arguments}")
-	return test
+	return test.taking(s.arguments())
 }
 
 func (s *survey) pythonPackages(p pythonProject) {
-	if p.bin == "" {
-		return
-	}
 	settings, _ := s.text(project.Path(path.Join(p.bin, "..", "pyvenv.cfg"))) // it may not be made yet
 	withUV := s.has("uv.lock") || strings.Contains(settings, "\nuv = ")
 	pip := append(s.ask(p.system, "-I", "-S", "-c", askPip), "", "", "")
 	index, usual, files := pip[0], pip[1], pip[2]
+	indexVariable := "PIP_INDEX_URL"
 	if withUV {
+		indexVariable = "UV_DEFAULT_INDEX"
 		help := strings.Join(s.ask("uv", "help", "add"), " ")
 		if named := regexp.MustCompile(`--default-index .*?(https://[\w./-]+\w)`).FindStringSubmatch(help); named != nil {
 			index = cmp.Or(index, named[1])
@@ -173,16 +173,17 @@ func (s *survey) pythonPackages(p pythonProject) {
 	if strings.TrimSuffix(address, "/") == usual {
 		hosts = s.hosts(address, files)
 	} else if address != "" {
-		s.env[map[bool]string{true: "UV_DEFAULT_INDEX", false: "PIP_INDEX_URL"}[withUV]] = address
+		s.env[indexVariable] = address
 	}
+	const installs = "Install packages in the environment"
 	switch {
 	case s.has("uv.lock"):
-		s.addDownload(task{name: "uv-sync", Description: "Install the dependencies", Run: words("uv sync --link-mode=copy")}, hosts)
-		s.addDownload(task{name: "uv-add", Description: "Add dependencies; --dev for development", Run: words("uv add --link-mode=copy ${packages}"), Params: packages("--dev")}, hosts)
+		add := newTask("uv-add", "Add dependencies; --dev for development", "uv add --link-mode=copy").taking(packages("--dev"))
+		s.addDownloads(hosts, newTask("uv-sync", "Install the dependencies", "uv sync --link-mode=copy"), add)
 	case withUV:
-		s.addDownload(task{name: "uv-add", Description: "Install packages in the environment", Run: words("uv pip install --link-mode=copy ${packages}"), Params: packages("-r")}, hosts)
+		s.addDownloads(hosts, newTask("uv-add", installs, "uv pip install --link-mode=copy").taking(packages("-r")))
 	default:
 		s.passOn("PIP_CERT")
-		s.addDownload(task{name: "pip-add", Description: "Install packages in the environment", Run: words(p.python + " -m pip install ${packages}"), Params: packages("-r")}, hosts)
+		s.addDownloads(hosts, newTask("pip-add", installs, p.python+" -m pip install").taking(packages("-r")))
 	}
 }

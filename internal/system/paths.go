@@ -12,8 +12,8 @@ import (
 	"github.com/hostkeep/hostkeep/internal/lib/realpath"
 )
 
-// Absolute expands a leading ~, and starts a relative path at the file in which
-// it was written, or at the working directory if that is "".
+// Absolute expands a leading ~. A relative path starts at the folder of the file in
+// which it was written, or at the working directory if file is "".
 func Absolute(file, path string) (string, error) {
 	if startsAtHome(path) {
 		home, err := os.UserHomeDir()
@@ -50,16 +50,32 @@ func RealPath(path string) string {
 	if resolved, err := realpath.Of(path); err == nil {
 		return resolved
 	}
-	return asSpelt(filepath.FromSlash(cmp.Or(Machine().Resolve(path).End, path)))
+	return resolveExisting(filepath.FromSlash(cmp.Or(Machine().Resolve(path).End, path)))
 }
 
-// asSpelt gives as much of an absolute path as exists the names that the system has for it.
-func asSpelt(path string) string {
+// resolveExisting resolves the longest part of an absolute path that exists, and leaves the rest as it is written.
+func resolveExisting(path string) string {
 	if resolved, err := realpath.Of(path); err == nil {
 		return resolved
 	}
 	if above := filepath.Dir(path); above != path {
-		return filepath.Join(asSpelt(above), filepath.Base(path))
+		return filepath.Join(resolveExisting(above), filepath.Base(path))
 	}
 	return path
+}
+
+// Holds reports whether path is folder or lies in it, by whatever links or letter case either is named.
+// It is false unless both are absolute.
+func Holds(folder, path string) bool {
+	if !filepath.IsAbs(folder) || !filepath.IsAbs(path) {
+		return false
+	}
+	_, inside := Machine().Inside(RealPath(folder), RealPath(path))
+	return inside
+}
+
+// Exists reports whether a path leads to something.
+func Exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

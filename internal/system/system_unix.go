@@ -28,7 +28,7 @@ func StateDirs() ([]string, error) {
 	return []string{filepath.Join(home, ".local", "state", "hostkeep")}, err
 }
 
-// Privilege says how this process outranks an ordinary user's, if it does.
+// Privilege says in what way this process has more rights than an ordinary user, or returns "".
 func Privilege() string {
 	if os.Geteuid() == 0 {
 		return "as root"
@@ -42,5 +42,5 @@ func WriteDenied(folder string) bool {
 	return errors.Is(err, os.ErrPermission) || errors.Is(err, unix.EROFS)
 }
 
-// FolderWarning is empty, since descriptors hold on every filesystem.
+// FolderWarning is always empty here, since an open folder contains a project on every filesystem.
 func FolderWarning(string) string { return "" }

@@ -12,7 +12,7 @@ import (
 // Syntax is how this system names files.
 const Syntax = project.Windows
 
-// Privilege says how this process outranks an ordinary user's, if it does.
+// Privilege says in what way this process has more rights than an ordinary user, or returns "".
 func Privilege() string {
 	if windows.GetCurrentProcessToken().IsElevated() {
 		return "elevated (as administrator)"
@@ -27,7 +27,8 @@ func WriteDenied(folder string) bool {
 		return false
 	}
 	const shareAll = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
-	handle, err := windows.CreateFile(name, windows.FILE_WRITE_DATA, shareAll, nil, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS, 0)
+	const openFolder = windows.FILE_FLAG_BACKUP_SEMANTICS
+	handle, err := windows.CreateFile(name, windows.FILE_WRITE_DATA, shareAll, nil, windows.OPEN_EXISTING, openFolder, 0)
 	if err == nil {
 		_ = windows.CloseHandle(handle) // nothing was written through it
 	}

@@ -52,8 +52,8 @@ type Keeper struct {
 	// started is the configuration at the start, for the settings that only a restart changes. Config has the rest.
 	started config.Config
 	current atomic.Pointer[configured]
-	// reloader is nil if the configuration is not read again.
-	reloader *reloader
+	// watcher is nil if the configuration is not read again.
+	watcher *config.Watcher
 	// writeBytes is that limit at the start.
 	writeBytes int
 
@@ -111,10 +111,10 @@ func (k *Keeper) wire(ctx context.Context, given config.Config) (err error) {
 	}
 	opener := &consoleOpener{keeper: k, enabled: k.options.OpenBrowser}
 	k.openQueue(opener)
-	k.reloader = newReloader(k, given, k.options.Reload)
+	k.watcher = config.NewWatcher(given, k.options.Reload, k.reload)
 	k.Keeper, err = core.New(ctx, core.Options{
 		Files: k.files, Journal: k.journal, Store: k.store, Approver: cmp.Or[ports.Approver](k.options.Approver, k.queue),
-		Projects: first.projects, Limits: coreLimits(k.started), Refresh: k.reloader.refresh,
+		Projects: first.projects, Limits: coreLimits(k.started), Refresh: k.watcher.Refresh,
 		Report: func(err error) { k.logger.Error("this needs your attention", zap.Error(err)) },
 	})
 	if err != nil {
@@ -134,11 +134,22 @@ func (k *Keeper) wire(ctx context.Context, given config.Config) (err error) {
 	if err := k.engine.Recover(); err != nil {
 		return err
 	}
-	if k.reloader != nil {
-		k.reloader.start(ctx)
-		k.parts = append(k.parts, k.reloader)
+	if k.watcher != nil {
+		k.inBackground(ctx, k.watcher.Poll)
 	}
 	return nil
+}
+
+// inBackground runs work until Close, which cancels it and waits for it.
+func (k *Keeper) inBackground(ctx context.Context, work func(context.Context)) {
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	k.parts = append(k.parts, closerFunc(func() error {
+		stop()
+		running.Wait()
+		return nil
+	}))
 }
 
 // openState opens the state folder, and the journal in it unless the embedder brought one.

@@ -51,7 +51,7 @@ func (k *Keeper) Handler(token string) (http.Handler, error) {
 		return handler
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_ = k.reloader.refresh(r.Context()) // The call behind the gate names a fault.
+		_ = k.watcher.Refresh(r.Context()) // The call behind the gate names a fault.
 		current().ServeHTTP(w, r)
 	}), nil
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
-	"slices"
 
 	"go.uber.org/zap"
 
@@ -15,7 +13,6 @@ import (
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/config"
-	"github.com/hostkeep/hostkeep/internal/system"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -68,11 +65,11 @@ func governing(c config.Config, record change.Record) (_ config.Config, name str
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return c, "", refusal.New(refusal.Unavailable, "%v", err)
 		}
-		if name, found := projectAt(named, record.Root); found {
+		if name, found := config.ProjectAt(named, record.Root); found {
 			return named, name, nil
 		}
 	}
-	if name, found := projectAt(c, record.Root); found {
+	if name, found := config.ProjectAt(c, record.Root); found {
 		return c, name, nil
 	}
 	if record.Source != "" {
@@ -80,13 +77,4 @@ func governing(c config.Config, record change.Record) (_ config.Config, name str
 	}
 	c.Projects = map[string]config.Project{record.Project: {Path: record.Root, Write: config.Folders{"."}, Unlisted: true}}
 	return c, record.Project, nil
-}
-
-func projectAt(c config.Config, root string) (name string, found bool) {
-	for _, name := range slices.Sorted(maps.Keys(c.Projects)) {
-		if path, err := system.Absolute(c.File, c.Projects[name].Path); err == nil && system.RealPath(path) == root {
-			return name, true
-		}
-	}
-	return "", false
 }

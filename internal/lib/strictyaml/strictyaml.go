@@ -33,7 +33,8 @@ func Parse(content []byte, check func(node, parent *yaml.Node) error) (*koanf.Ko
 		}
 	}
 	if !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("it is not YAML (%s); indent with plain spaces, and put patterns and Windows paths in single quotes", strings.TrimPrefix(err.Error(), "yaml: "))
+		return nil, fmt.Errorf("it is not YAML (%s); indent with plain spaces, and put patterns and Windows paths in single quotes",
+			strings.TrimPrefix(err.Error(), "yaml: "))
 	}
 	// A project's name may hold dots, so no key is split.
 	settings := koanf.New("\x00")
@@ -49,6 +50,7 @@ func Parse(content []byte, check func(node, parent *yaml.Node) error) (*koanf.Ko
 	return settings, settings.Load(tree{&document}, nil)
 }
 
+// asText checks the nodes below parent, and marks each value as text.
 func asText(parent *yaml.Node, check func(node, parent *yaml.Node) error) error {
 	for _, node := range parent.Content {
 		if err := check(node, parent); err != nil {
@@ -111,11 +113,13 @@ func wordFaults(err error) (faults []string) {
 	return faults
 }
 
+// dotted writes projects[a].path as projects.a.path.
 func dotted(key string) string { return strings.NewReplacer("[", ".", "]", "").Replace(key) }
 
 var wanted = map[reflect.Kind]string{
-	reflect.Bool: "true or false", reflect.Int: "a whole number", reflect.Int64: "a whole number", reflect.String: "text; put it in quotes",
-	reflect.Slice: "a list; write it like [a, b]", reflect.Map: "a group of settings; write them as key: value",
+	reflect.Bool: "true or false", reflect.Int: "a whole number", reflect.Int64: "a whole number",
+	reflect.String: "text; put it in quotes", reflect.Slice: "a list; write it like [a, b]",
+	reflect.Map: "a group of settings; write them as key: value",
 }
 
 // withListKeys moves each list to the field that a struct has for it.
@@ -135,6 +139,7 @@ func withListKeys(to reflect.Type, value any) any {
 	return settings
 }
 
+// convert turns a value's text into the type of its field, or says what that type takes.
 func convert(from, to reflect.Type, value any) (any, error) {
 	kind := to.Kind()
 	if kind == reflect.Struct {
@@ -162,8 +167,11 @@ func convert(from, to reflect.Type, value any) (any, error) {
 			return false, nil
 		}
 	case kind == reflect.Int || kind == reflect.Int64:
-		if number, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 0, 64); err == nil {
-			return number, nil
+		// Base 10 comes first, or 030 would be 24. Base 0 takes 1_000 and 0x10.
+		for _, base := range []int{10, 0} {
+			if number, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), base, 64); err == nil {
+				return number, nil
+			}
 		}
 	}
 	return nil, fmt.Errorf("%v is not %s", value, wanted[kind])
