@@ -108,10 +108,7 @@ func listPacksCommand() *cobra.Command {
 		Use: "list [ID]", Short: "List the packs, or all that one asks for and its standing grants", Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			return withPacks(command, func(keeper *wiring.Keeper, settings config.Config) error {
-				switch {
-				case keeper.Packs().Library == nil:
-					return packs.ErrOff
-				case len(args) > 0:
+				if len(args) > 0 {
 					return printPack(keeper, args[0])
 				}
 				return printPacks(keeper.Packs().Library, settings)
@@ -163,7 +160,7 @@ func printPack(keeper *wiring.Keeper, id string) error {
 		fmt.Println("It says:", found.Pack.Description)
 	}
 	if found.Pack.Widget != nil {
-		folder, err := keeper.Packs().Library.DataFolder(id)
+		folder, err := keeper.Packs().DataFolder(id)
 		if err != nil {
 			return err
 		}

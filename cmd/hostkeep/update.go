@@ -34,13 +34,9 @@ update by itself, and never goes back to an older version.`,
 				fmt.Printf("Hostkeep %s is out, and this is %s. Install it with: hostkeep update\n", release.Version, source.Version)
 				return nil
 			}
-			program, err := source.Download(command.Context(), release)
-			if err != nil {
-				return err
-			}
 			self, err := os.Executable()
 			if err == nil {
-				err = update.Swap(self, program)
+				err = source.Install(command.Context(), release, self)
 			}
 			if err == nil {
 				fmt.Printf("Installed Hostkeep %s. Restart your clients and services to use it.\n", release.Version)

@@ -3,7 +3,6 @@ package backup
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,10 +32,8 @@ func Write(k *wiring.Keeper, file string) (count int, err error) {
 	if backup.Config, err = os.ReadFile(k.Config().File); err != nil {
 		return 0, err
 	}
-	if library := k.Packs().Library; library != nil {
-		if backup.Packs, err = library.BackedUp(); err != nil {
-			return 0, err
-		}
+	if backup.Packs, err = k.Packs().BackedUp(); err != nil {
+		return 0, err
 	}
 	zipped, err := backup.Zip(k.Now())
 	if err != nil {
@@ -45,14 +42,15 @@ func Write(k *wiring.Keeper, file string) (count int, err error) {
 	return len(backup.Packs), wholefile.Create(file, zipped)
 }
 
-// outsideProjects keeps a backup from the clients, as the configuration in it is.
+// outsideProjects makes a backup's path absolute, and refuses one that a client could reach: it holds the configuration.
 func outsideProjects(file string, configs ...config.Config) (string, error) {
 	file, err := system.Absolute("", file)
 	for _, c := range configs {
 		for name, p := range c.Projects {
-			root, _ := system.Absolute(c.File, p.Path) // such a project is not served
-			if _, within := system.Machine().Inside(system.RealPath(root), system.RealPath(file)); within {
-				return "", fmt.Errorf("%s lies in project %s, where a client could read the configuration in it, or change it; keep backups outside your projects", file, name)
+			root, _ := system.Absolute(c.File, p.Path) // a project whose path fails here is not served
+			if system.Holds(root, file) {
+				return "", fmt.Errorf("%s lies in project %s, where a client could read the configuration in it, or change it; "+
+					"keep backups outside your projects", file, name)
 			}
 		}
 	}
@@ -78,7 +76,8 @@ func Restore(ctx context.Context, file string, source config.Source, options Res
 	}
 	restored, err := restorable(backup.Config, source)
 	if err != nil {
-		return fmt.Errorf("nothing was restored, since the backup's configuration does not work here; unzip it and correct this: %w", err)
+		return fmt.Errorf("nothing was restored, since the backup's configuration does not work here; "+
+			"unzip it and correct this: %w", err)
 	}
 	if _, err := outsideProjects(file, current, restored); err != nil {
 		return err
@@ -86,10 +85,11 @@ func Restore(ctx context.Context, file string, source config.Source, options Res
 	if len(backup.Packs) > 0 && !restored.Modules.Packs {
 		return fmt.Errorf("nothing was restored: the backup holds packs, but in its configuration %w", packs.ErrOff)
 	}
-	if err := writeConfig(restored, backup.Config, options); err != nil || len(backup.Packs) == 0 {
+	err = writeConfig(restored, backup.Config, options)
+	if err != nil || len(backup.Packs) == 0 {
 		return err
 	}
-	restored.Projects = nil // they would each be reported as lacking their packs
+	restored.Projects = nil // or the start would warn that each lacks its packs
 	k, err := wiring.Open(ctx, restored, options.Wiring)
 	if err == nil {
 		err = errors.Join(k.Packs().Apply(ctx, "packs_restore", options.Acceptance, backup.Packs...), k.Close())
@@ -115,7 +115,7 @@ func readBackup(ctx context.Context, path string) (packs.Backup, error) {
 	return packs.ReadBackup(ctx, file, info.Size())
 }
 
-// write makes content the configuration file, and loses no other.
+// writeConfig makes content the configuration file. It replaces a different one only if asked to, and keeps a copy.
 func writeConfig(c config.Config, content []byte, options RestoreOptions) error {
 	old, err := os.ReadFile(c.File)
 	switch {
@@ -124,7 +124,8 @@ func writeConfig(c config.Config, content []byte, options RestoreOptions) error 
 	case err != nil || bytes.Equal(old, content):
 		return err
 	case !options.Replace:
-		return fmt.Errorf("nothing was restored: %s differs from the backup's configuration; add --replace, which keeps a copy of it", c.File)
+		return fmt.Errorf("nothing was restored: %s differs from the backup's configuration; "+
+			"add --replace, which keeps a copy of it", c.File)
 	}
 	// Beside the file, the copy could lie in a project, and nothing would hide it.
 	store, err := statedir.Open(c.StateDir)
@@ -143,7 +144,7 @@ func writeConfig(c config.Config, content []byte, options RestoreOptions) error 
 
 // restorable checks a configuration as a start would if it lay in the source's file, and writes nothing.
 func restorable(content []byte, source config.Source) (config.Config, error) {
-	file := cmp.Or(source.File, config.DefaultFile())
+	file := source.Path()
 	if file == "" {
 		return config.Config{}, errors.New("this user has no configuration folder; give --config")
 	}

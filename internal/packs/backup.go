@@ -48,9 +48,13 @@ type backupEntry struct {
 	Source  string `yaml:"source,omitempty"`
 }
 
-// BackedUp returns the packs that a backup holds: those installed, and the built-in ones that the owner enabled.
+// BackedUp returns the packs that a backup holds, which are none while the module is off. They are
+// those installed, and the built-in ones that the owner enabled.
 func (l *Library) BackedUp() (all []Candidate, err error) {
 	listed, err := l.List()
+	if errors.Is(err, ErrOff) {
+		return nil, nil
+	}
 	for _, found := range listed {
 		switch {
 		case found.Pack == nil:

@@ -46,7 +46,8 @@ func checkPlain(node, _ *yaml.Node) error {
 	case hidden != "" && node.Style&(yaml.FoldedStyle|yaml.LiteralStyle) != 0 && hidden[0] == '\n':
 		return fmt.Errorf(`line %d: a value is one line; to write it on several, start it with ">-" and leave no line blank`, node.Line)
 	case hidden != "":
-		return fmt.Errorf("line %d: take out the control or invisible character %+.1q; a value is one line of visible text", node.Line, hidden)
+		return fmt.Errorf("line %d: take out the control or invisible character %+.1q; a value is one line of visible text",
+			node.Line, hidden)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package packs
 
 import (
 	"context"
+	"maps"
 
 	"github.com/hostkeep/hostkeep/core"
 )
@@ -21,3 +22,6 @@ func (l *Library) Plan(call *core.Call, candidates ...Candidate) (func(context.C
 	plan, err := l.plan(call, candidates...)
 	return plan.commit, err
 }
+
+// Files returns all of the pack's files.
+func (p *Pack) Files() Files { return maps.Clone(p.files) }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -38,16 +37,18 @@ type installPlan struct {
 // plan prepares every install, update, enabling and restore, also one that a client sent.
 // Its caller has the owner accept any new permission before it commits.
 func (l *Library) plan(call *core.Call, candidates ...Candidate) (plan installPlan, err error) {
-	if err := l.withIndex(ports.Shared, func(stored index) (err error) {
+	err = l.withIndex(ports.Shared, func(stored index) (err error) {
 		plan, err = l.compare(stored, candidates)
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return plan, err
 	}
 	hasCommands := func(c Candidate) bool { return len(c.Pack.Tasks)+len(c.Pack.commands()) > 0 }
 	if slices.ContainsFunc(candidates, hasCommands) && l.options.Engine.Runner.Starter().Confinement() == ports.ConfinementNone {
 		plan.proposal.Confinement = string(ports.ConfinementNone)
-		plan.proposal.Details = append(plan.proposal.Details, "This machine cannot confine programs, so a command that you allow has full access as you, whatever it asks for here.")
+		plan.proposal.Details = append(plan.proposal.Details,
+			"This machine cannot confine programs, so a command that you allow has full access as you, whatever it asks for here.")
 	}
 	shown := plan.proposal.Digest
 	plan.commit = func(context.Context) (core.Answer, error) {
@@ -55,8 +56,10 @@ func (l *Library) plan(call *core.Call, candidates ...Candidate) (plan installPl
 			call.Concerns(candidates[0].Pack.ID, "")
 		}
 		return core.Answer{}, l.change(func(stored index) error {
-			if now, err := l.compare(stored, candidates); err != nil || now.proposal.Digest != shown {
-				return cmp.Or[error](err, refusal.New(refusal.Conflict, "the installed packs changed meanwhile, so nothing was done; try again"))
+			if now, err := l.compare(stored, candidates); err != nil {
+				return err
+			} else if now.proposal.Digest != shown {
+				return refusal.New(refusal.Conflict, "the installed packs changed meanwhile, so nothing was done; try again")
 			}
 			return l.store(stored, candidates)
 		})
@@ -64,6 +67,7 @@ func (l *Library) plan(call *core.Call, candidates ...Candidate) (plan installPl
 	return plan, nil
 }
 
+// compare sets the candidates against the installed packs. The digest of its proposal changes if either does.
 func (l *Library) compare(stored index, candidates []Candidate) (plan installPlan, err error) {
 	var names, compared []string
 	count := len(stored)
@@ -88,7 +92,8 @@ func (l *Library) compare(stored index, candidates []Candidate) (plan installPla
 			shown.Replaces = old.Pack.Version
 		}
 		for _, p := range asked {
-			shown.Permissions = append(shown.Permissions, ports.PackPermission{Holder: p.Of, Verb: p.To, Object: p.What, New: slices.Contains(gained, p)})
+			permission := ports.PackPermission{Holder: p.Of, Verb: p.To, Object: p.What, New: slices.Contains(gained, p)}
+			shown.Permissions = append(shown.Permissions, permission)
 		}
 		plan.proposal.Packs = append(plan.proposal.Packs, shown)
 		plan.proposal.Details = append(plan.proposal.Details, describe(shown)...)
@@ -96,7 +101,7 @@ func (l *Library) compare(stored index, candidates []Candidate) (plan installPla
 		names = append(names, id)
 		compared = append(compared, string(was), c.Pack.Digest, c.Source, string(c.State))
 	}
-	plan.proposal.Summary = fmt.Sprintf("Accept pack %s", strings.Join(names, ", "))
+	plan.proposal.Summary = "Accept pack " + strings.Join(names, ", ")
 	plan.proposal.Digest = programs.Digest(compared...)
 	return plan, nil
 }

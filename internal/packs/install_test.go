@@ -186,13 +186,14 @@ func TestAnInstallThatFailsMidwayLeavesTheOldVersion(t *testing.T) {
 	r.install(plain)
 	newer, err := packs.New("kit", packs.Files{"pack.yaml": []byte(strings.Replace(plain, "1.0.0", "2.0.0", 1))})
 	testkit.Must(t, err)
+	on := func() bool { return true }
 	for writes, want := range []string{"1.0.0", "1.0.0", "2.0.0"} {
-		library := packs.NewLibrary(packs.Options{Store: &failing{r.Keeper.Store(), writes}, Engine: r.Keeper.Engine()})
+		library := packs.NewLibrary(packs.Options{On: on, Store: &failing{r.Keeper.Store(), writes}, Engine: r.Keeper.Engine()})
 		result := r.Keeper.Perform(t.Context(), r.Client, core.Actor(core.Spec{Name: "install"}, func(_ context.Context, call *core.Call, _ struct{}) (core.Action, error) {
 			commit, err := library.Plan(call, packs.Candidate{Pack: newer})
 			return core.Action{Run: commit}, err
 		}), nil)
-		pack, err := packs.NewLibrary(packs.Options{Store: r.Keeper.Store()}).Get("kit")
+		pack, err := packs.NewLibrary(packs.Options{On: on, Store: r.Keeper.Store()}).Get("kit")
 		if err != nil || pack.Version != want || (result.Refusal == "") != (want == "2.0.0") {
 			t.Fatalf("with room for %d writes: %+v, %v, %v", writes, pack, err, result)
 		}
@@ -213,11 +214,14 @@ func TestWithTheModuleOffNothingOfPacksIsReachable(t *testing.T) {
 	r.install(plain)
 	r.Configure(nil, m{"packs": []string{"kit"}})
 	r.Session = r.Open(r.wiring)
-	if r.Offers("pack_install") || r.Offers("run_task") || r.Keeper.Packs().Library != nil {
+	if r.Offers("pack_install") || r.Offers("run_task") {
 		t.Error("something is offered")
 	}
 	ctx, k := t.Context(), r.Keeper
+	_, listing := k.Packs().List()
+	_, getting := k.Packs().Get("kit")
 	for i, err := range []error{
+		listing, getting,
 		r.installFrom(packURL, accept), k.Packs().Update(ctx, "kit", "", accept), k.Packs().Enable(ctx, "kit", accept),
 		k.Packs().Disable(ctx, "kit"), k.Packs().Remove(ctx, "kit"), r.restore(r.backupOf(kit(plain)), accept),
 	} {

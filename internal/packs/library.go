@@ -28,16 +28,20 @@ const (
 	maxPacks = 50
 )
 
+// ErrOff is the answer to anything about packs while that module is off.
+var ErrOff = errors.New("packs are off; switch them on in the configuration with modules: {packs: true}")
+
 // Options are what a [Library] works with. All are required.
 type Options struct {
 	Store ports.Store
+	// StoreFolder is where the store lies on the machine, with links resolved.
+	StoreFolder string
 	// Engine runs the widgets' commands.
 	Engine *tasks.Engine
-	// Place says where a key of the store lies on the machine, links resolved, for Files and programs.
-	Place func(key string) string
-	Files ports.FileSystem
-	// Locate gives the absolute spellings of a path that a pack reads, or says why on this machine it may not.
-	Locate func(written string) ([]string, error)
+	// On reports whether the module is on at this moment.
+	On func() bool
+	// OffLimits returns the places that no pack may read: the projects, and Hostkeep's own files.
+	OffLimits func() []string
 }
 
 // Library is the owner's packs, shared by all of their Hostkeep processes. It is safe for concurrent use.
@@ -62,7 +66,7 @@ type record struct {
 	Digest  string `json:"digest,omitempty"`
 	Source  string `json:"source,omitempty"`
 	Enabled bool   `json:"enabled"`
-	// Installation outlasts updates and not a removal, so that a later pack of this id inherits no grant or cache.
+	// Installation is an id that an update keeps and a removal ends, so that a later pack of this id inherits no grant or cache.
 	Installation string       `json:"installation"`
 	Accepted     []Permission `json:"accepted"`
 }
@@ -93,7 +97,11 @@ type Listed struct {
 }
 
 // withIndex locks the index while use runs, so that no install removes content meanwhile.
+// Every use of a pack starts here, so this is where the module's switch is obeyed.
 func (l *Library) withIndex(mode ports.LockMode, use func(index) error) error {
+	if !l.options.On() {
+		return ErrOff
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
 	defer cancel()
 	unlock, err := l.options.Store.Lock(ctx, lockKey, mode)
@@ -130,11 +138,12 @@ func (l *Library) change(edit func(index) error) error {
 	})
 }
 
+// names reports whether a pack of the index has this content.
 func (i index) names(digest string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(i)), func(r record) bool { return r.Digest == digest })
 }
 
-// find returns a pack as it stands, or false if there is none of that id.
+// find returns a pack with its state, or false if there is none of that id.
 func (l *Library) find(stored index, id string) (Listed, bool) {
 	r, recorded := stored[id]
 	found := Listed{ID: id, State: Disabled, Pack: builtIn()[id], Source: r.Source, installation: r.Installation}
@@ -215,21 +224,13 @@ func (l *Library) Get(id string) (*Pack, error) {
 	return found.Pack, err
 }
 
-func (l *Library) inUse(id string) (found Listed, err error) {
-	err = l.withIndex(ports.Shared, func(stored index) error {
-		found, err = l.enabled(stored, id)
-		return err
-	})
-	return found, err
-}
-
-func (l *Library) enabled(stored index, id string) (Listed, error) {
-	switch found, exists := l.find(stored, id); {
-	case !exists:
-		return Listed{}, noSuchPack(id)
-	case found.State != Enabled:
-		return Listed{}, refusal.New(refusal.NotFound, "pack %s is %s; see: hostkeep packs list %[1]s", id, found.State)
-	default:
-		return found, nil
+func (l *Library) inUse(id string) (Listed, error) {
+	found, err := l.Find(id)
+	if err != nil {
+		return Listed{}, err
 	}
+	if found.State != Enabled {
+		return Listed{}, refusal.New(refusal.NotFound, "pack %s is %s; see: hostkeep packs list %[1]s", id, found.State)
+	}
+	return found, nil
 }

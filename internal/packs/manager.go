@@ -12,6 +12,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/semver"
+
+	"github.com/hostkeep/hostkeep/adapters/localfs"
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/approval"
 	"github.com/hostkeep/hostkeep/core/fetch"
@@ -20,9 +23,6 @@ import (
 	"github.com/hostkeep/hostkeep/internal/system"
 	"github.com/hostkeep/hostkeep/ports"
 )
-
-// ErrOff is the answer to anything about packs while that module is off.
-var ErrOff = errors.New("packs are off; switch them on in the configuration with modules: {packs: true}")
 
 // ownerClient is the journal's name for the owner who manages packs.
 const ownerClient = "cli"
@@ -35,10 +35,10 @@ type Acceptance struct {
 	Show func(lines []string)
 }
 
-// Manager carries out the owner's commands about packs, through the dispatcher.
+// Manager adds the owner's commands to a library. Each goes through the dispatcher, so it is on record.
+// What serves clients and widgets gets the library alone, and so cannot accept a permission.
 type Manager struct {
-	// Library is nil while the module is off.
-	Library   *Library
+	*Library
 	Keeper    *core.Keeper
 	Web       ports.Web
 	Approvals *approval.Queue
@@ -46,7 +46,7 @@ type Manager struct {
 
 // Install installs the pack in a folder, in a zip or at an HTTPS URL, in the place of any with its id.
 func (m *Manager) Install(ctx context.Context, source string, options Acceptance) (id string, err error) {
-	if m.Library == nil {
+	if !m.options.On() {
 		return "", ErrOff
 	}
 	candidate, err := m.read(ctx, source)
@@ -75,8 +75,9 @@ func (m *Manager) Update(ctx context.Context, id, source string, options Accepta
 		return err
 	case candidate.Pack.ID != id:
 		return fmt.Errorf("that is pack %s, not %s", candidate.Pack.ID, id)
-	case installed.Pack != nil && candidate.Pack.older(installed.Pack.Manifest):
-		return fmt.Errorf("that is version %s, and %s is installed; to go back, use: hostkeep packs install", candidate.Pack.Version, installed.Pack.Version)
+	case installed.Pack != nil && semver.Compare("v"+candidate.Pack.Version, "v"+installed.Pack.Version) < 0:
+		return fmt.Errorf("that is version %s, and %s is installed; to go back, use: hostkeep packs install",
+			candidate.Pack.Version, installed.Pack.Version)
 	}
 	return m.Apply(ctx, "packs_update", options, candidate)
 }
@@ -95,28 +96,22 @@ func (m *Manager) Enable(ctx context.Context, id string, options Acceptance) err
 
 // Disable takes a pack out of use in every Hostkeep process, and ends its commands that are running.
 func (m *Manager) Disable(ctx context.Context, id string) error {
-	return m.takeOutOfUse(ctx, "packs_disable", id, m.Library.disable)
+	return m.takeOutOfUse(ctx, "packs_disable", id, m.disable)
 }
 
 // Remove deletes an installed pack and its data folder.
 func (m *Manager) Remove(ctx context.Context, id string) error {
-	return m.takeOutOfUse(ctx, "packs_remove", id, m.Library.remove)
-}
-
-// Find returns a built-in or installed pack, whatever its state.
-func (m *Manager) Find(id string) (Listed, error) {
-	if m.Library == nil {
-		return Listed{}, ErrOff
-	}
-	return m.Library.Find(id)
+	return m.takeOutOfUse(ctx, "packs_remove", id, m.remove)
 }
 
 // Grants returns the standing grants that were given for a pack's commands. Only the console changes them.
 func (m *Manager) Grants(id string) ([]approval.Grant, error) {
 	overview, err := m.Approvals.Overview()
-	return slices.DeleteFunc(overview.Grants, func(grant approval.Grant) bool { return !strings.HasPrefix(grant.Concerns, id+"/") }), err
+	forOthers := func(grant approval.Grant) bool { return !strings.HasPrefix(grant.Concerns, id+"/") }
+	return slices.DeleteFunc(overview.Grants, forOthers), err
 }
 
+// read checks the pack at a source that the owner named.
 func (m *Manager) read(ctx context.Context, source string) (candidate Candidate, err error) {
 	if strings.Contains(source, "://") {
 		body, _, err := fetch.Bytes(ctx, m.Web, fetch.Rules{Hosts: fetch.AnyHost(), MaxBytes: maxArchiveBytes}, source)
@@ -130,11 +125,12 @@ func (m *Manager) read(ctx context.Context, source string) (candidate Candidate,
 		return candidate, err
 	}
 	if _, err := os.Stat(candidate.Source); errors.Is(err, fs.ErrNotExist) {
-		return candidate, fmt.Errorf("there is no folder or zip at %s; a built-in pack needs only: hostkeep packs enable", project.Quote(candidate.Source))
+		return candidate, fmt.Errorf("there is no folder or zip at %s; a built-in pack needs only: hostkeep packs enable",
+			project.Quote(candidate.Source))
 	}
 	// The owner may name a link. Inside the pack none is followed.
 	above, name := filepath.Split(system.RealPath(candidate.Source))
-	in, err := project.New(m.Library.options.Files, project.Settings{Name: "of the pack", Root: filepath.Clean(above), Syntax: system.Syntax})
+	in, err := project.New(localfs.New(), project.Settings{Name: "of the pack", Root: filepath.Clean(above), Syntax: system.Syntax})
 	if err == nil {
 		candidate.Pack, err = readPack(ctx, in, project.Path(name))
 	}
@@ -145,7 +141,7 @@ func (m *Manager) read(ctx context.Context, source string) (candidate Candidate,
 func (m *Manager) Apply(ctx context.Context, tool string, options Acceptance, candidates ...Candidate) error {
 	shown := ""
 	err := m.asOwner(ctx, tool, func(call *core.Call) (core.Action, error) {
-		plan, err := m.Library.plan(call, candidates...)
+		plan, err := m.plan(call, candidates...)
 		if err == nil && options.Show != nil && shown != plan.proposal.Digest {
 			shown = plan.proposal.Digest
 			options.Show(plan.proposal.Details)
@@ -175,8 +171,7 @@ func (m *Manager) takeOutOfUse(ctx context.Context, tool, id string, do func(id 
 
 // asOwner runs an action through the dispatcher, which asks for it and records it.
 func (m *Manager) asOwner(ctx context.Context, name string, prepare func(*core.Call) (core.Action, error)) error {
-	tool := core.Actor(core.Spec{Name: name, NoProject: true}, func(_ context.Context, call *core.Call, _ struct{}) (core.Action, error) {
-		return prepare(call)
-	})
+	spec := core.Spec{Name: name, NoProject: true}
+	tool := core.Actor(spec, func(_ context.Context, call *core.Call, _ struct{}) (core.Action, error) { return prepare(call) })
 	return m.Keeper.Perform(ctx, core.Unrestricted(ownerClient), tool, nil).Err()
 }

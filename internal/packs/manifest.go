@@ -53,18 +53,6 @@ func CheckID(id string) error {
 	return nil
 }
 
-// older reports whether the manifest's version comes before the other's.
-func (m Manifest) older(other Manifest) bool {
-	return semver.Compare("v"+m.Version, "v"+other.Version) < 0
-}
-
-func parseManifest(written []byte) (m Manifest, err error) {
-	if err := m.decode(written); err != nil {
-		return m, err
-	}
-	return m, m.check()
-}
-
 func (m Manifest) check() error {
 	switch badID := CheckID(m.ID); {
 	case badID != nil:

@@ -1,6 +1,10 @@
 // Package packs holds task sets, widgets and themes that somebody other than
 // the owner wrote. A pack is checked whole before it is stored, and does nothing
 // until the owner has accepted all that it asks for.
+//
+// Read pack.go, manifest.go and restrictions.go for what a pack may be; permission.go and install.go for how it is
+// accepted; library.go for how it is stored; and tasks.go and widget.go for how it runs. The owner's commands
+// are in manager.go, and the one tool that a client has is in tool.go.
 package packs
 
 import (
@@ -32,7 +36,8 @@ var mediaTypes = map[string]string{
 	".yaml": "text/plain; charset=utf-8", ".md": "text/plain; charset=utf-8", ".txt": "text/plain; charset=utf-8",
 	".json": "application/json", ".html": "text/html; charset=utf-8", ".css": "text/css; charset=utf-8",
 	".js": "text/javascript; charset=utf-8", ".mjs": "text/javascript; charset=utf-8", ".svg": "image/svg+xml",
-	".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".gif": "image/gif", ".webp": "image/webp", ".woff2": "font/woff2",
+	".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".gif": "image/gif", ".webp": "image/webp",
+	".woff2": "font/woff2",
 }
 
 var plainPath = lazy.Regexp(`^\w[\w.-]*(/\w[\w.-]*)*$`)
@@ -74,7 +79,10 @@ func invalid(format string, args ...any) error {
 func noManifest() error { return invalid("it has no %s at its top", manifestName) }
 
 func (p *Pack) load(folder string, written []byte) (err error) {
-	if p.Manifest, err = parseManifest(written); err != nil {
+	if err := p.decode(written); err != nil {
+		return err
+	}
+	if err := p.check(); err != nil {
 		return err
 	}
 	if folder != "" && folder != p.ID {
@@ -110,9 +118,6 @@ func (p *Pack) File(name string) (content []byte, mediaType string, found bool) 
 	return content, mediaTypeOf(name), found
 }
 
-// Files returns all of them.
-func (p *Pack) Files() Files { return maps.Clone(p.files) }
-
 func mediaTypeOf(name string) string {
 	if name == "LICENSE" {
 		name += ".txt"
@@ -124,10 +129,12 @@ func (f Files) check() error {
 	size, folded := 0, map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(f)) {
 		if len(name) > maxPath || !plainPath().MatchString(name) {
-			return packLimits.refuse(refusal.InvalidPath, `%.200q is not a relative path of up to %d letters, digits, "_", "-" and ".", with "/" between its names`, name, maxPath)
+			return packLimits.refuse(refusal.InvalidPath,
+				`%.200q is not a relative path of up to %d letters, digits, "_", "-" and ".", with "/" between its names`, name, maxPath)
 		}
 		if mediaTypeOf(name) == "" {
-			return invalid("%s is of a kind that a pack cannot hold; it takes %s", name, strings.Join(slices.Sorted(maps.Keys(mediaTypes)), " "))
+			kinds := strings.Join(slices.Sorted(maps.Keys(mediaTypes)), " ")
+			return invalid("%s is of a kind that a pack cannot hold; it takes %s", name, kinds)
 		}
 		// Whoever unpacks it to read it must see the file that Hostkeep uses.
 		if folded[strings.ToLower(name)] {

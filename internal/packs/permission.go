@@ -65,7 +65,7 @@ func taskPermissions(t tasks.Definition, of, folder string) []Permission {
 	return all
 }
 
-// command holds the variables and parameters too, since dropping or loosening one changes what runs.
+// command describes what a task runs. It has the variables and parameters too, since dropping or loosening one changes what runs.
 func command(t tasks.Definition) string {
 	parts := []string{words(t.Run)}
 	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
@@ -77,6 +77,7 @@ func command(t tasks.Definition) string {
 	return strings.Join(parts, "; ")
 }
 
+// accepts describes the values that a parameter takes.
 func accepts(p tasks.Param) string {
 	text := "any " + string(p.Type)
 	if len(p.Values) > 0 {
@@ -105,7 +106,8 @@ func accepts(p tasks.Param) string {
 
 // word quotes what could be taken for several words, or for the text around it.
 func word(text string) string {
-	if text == "" || strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`";,`, r) }) {
+	unclear := func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`";,`, r) }
+	if text == "" || strings.ContainsFunc(text, unclear) {
 		return strconv.Quote(text)
 	}
 	return text

@@ -39,7 +39,7 @@ func readPack(ctx context.Context, in *project.Project, at project.Path) (*Pack,
 }
 
 func readFolder(ctx context.Context, in *project.Project, place *project.Place, name string) (*Pack, error) {
-	// Going through a folder that was named by mistake would blame whatever lies in it.
+	// The manifest is looked for first. Otherwise a folder that was named by mistake is refused for some unrelated file in it.
 	if manifest, err := in.Find(place.Path.Join(manifestName)); refusal.Is(err, refusal.NotFound) {
 		return nil, noManifest()
 	} else if err == nil {

@@ -36,6 +36,15 @@ func FromHome(value string) string {
 	return value
 }
 
+// EnvFromHome returns the variables with [FromHome] applied to each value.
+func EnvFromHome(given map[string]string) map[string]string {
+	env := map[string]string{}
+	for variable, value := range given {
+		env[variable] = FromHome(value)
+	}
+	return env
+}
+
 func startsAtHome(path string) bool {
 	return path == "~" || strings.HasPrefix(path, "~") && os.IsPathSeparator(path[1])
 }

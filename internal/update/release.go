@@ -31,14 +31,14 @@ var (
 )
 
 const (
-	listName         = "checksums.txt"
-	maxListBytes     = 1 << 20
-	maxProgramBytes  = 256 << 20
-	downloadPatience = 15 * time.Minute
+	listName        = "checksums.txt"
+	maxListBytes    = 1 << 20
+	maxProgramBytes = 256 << 20
+	downloadTimeout = 15 * time.Minute
 )
 
-// ErrNoKey is the answer of a build that has nothing to verify a release with.
-var ErrNoKey = errors.New("this build has no release key, so it cannot update itself; get a newer one the way you got this one")
+// errNoKey is the answer of a build that has nothing to verify a release with.
+var errNoKey = errors.New("this build has no release key, so it cannot update itself; get a newer one the way you got this one")
 
 // Source is where releases come from, and what this build is.
 type Source struct {
@@ -65,7 +65,7 @@ type Release struct {
 func (s Source) Newer(ctx context.Context) (*Release, error) {
 	var key minisign.PublicKey
 	if key.UnmarshalText([]byte(s.PublicKey)) != nil {
-		return nil, ErrNoKey
+		return nil, errNoKey
 	}
 	list, err := s.get(ctx, listName, maxListBytes)
 	if err != nil {
@@ -115,16 +115,16 @@ func (s Source) pick(list []byte) (*Release, error) {
 	return found[0], nil
 }
 
-// Download returns the release's program, once it matches the signed checksum.
-func (s Source) Download(ctx context.Context, release *Release) ([]byte, error) {
+// Install downloads the release's program and, if it matches the signed checksum, puts it in the place of the one at path.
+func (s Source) Install(ctx context.Context, release *Release, path string) error {
 	program, err := s.get(ctx, release.name, maxProgramBytes)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if fmt.Sprintf("%x", sha256.Sum256(program)) != release.sha256 {
-		return nil, fmt.Errorf("%s does not match its signed checksum, so nothing was installed", release.name)
+		return fmt.Errorf("%s does not match its signed checksum, so nothing was installed", release.name)
 	}
-	return program, nil
+	return swap(path, program)
 }
 
 func (s Source) get(ctx context.Context, name string, maxBytes int64) ([]byte, error) {
@@ -132,11 +132,13 @@ func (s Source) get(ctx context.Context, name string, maxBytes int64) ([]byte, e
 	if err != nil {
 		return nil, err
 	}
-	hosts, err := fetch.ParseHosts(append(strings.FieldsFunc(s.RedirectHosts, func(r rune) bool { return r == ',' }), base.Host)...)
+	redirects := strings.FieldsFunc(s.RedirectHosts, func(r rune) bool { return r == ',' })
+	hosts, err := fetch.ParseHosts(append(redirects, base.Host)...)
 	if err != nil {
 		return nil, err
 	}
-	body, _, err := fetch.Bytes(ctx, s.Web, fetch.Rules{Hosts: hosts, MaxBytes: maxBytes, Timeout: downloadPatience}, base.JoinPath(name).String())
+	rules := fetch.Rules{Hosts: hosts, MaxBytes: maxBytes, Timeout: downloadTimeout}
+	body, _, err := fetch.Bytes(ctx, s.Web, rules, base.JoinPath(name).String())
 	if err != nil {
 		return nil, fmt.Errorf("get %s: %w", name, err)
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/hostkeep/hostkeep/internal/lib/wholefile"
 )
 
-// Swap puts a program in the place of the one at path, which may be running. A
+// swap puts a program in the place of the one at path, which may be running. A
 // failure leaves the old one; the new one is not started.
-func Swap(path string, program []byte) error {
+func swap(path string, program []byte) error {
 	path, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return err

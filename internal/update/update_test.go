@@ -99,12 +99,8 @@ func install(t *testing.T, source update.Source, installed string) (outcome stri
 	if err == nil && release == nil {
 		return "up to date"
 	}
-	var program []byte
 	if err == nil {
-		program, err = source.Download(t.Context(), release)
-	}
-	if err == nil {
-		err = update.Swap(installed, program)
+		err = source.Install(t.Context(), release, installed)
 	}
 	return fmt.Sprint(err)
 }

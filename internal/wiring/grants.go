@@ -2,6 +2,7 @@ package wiring
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -44,16 +45,13 @@ func (k *Keeper) whyDead(grant approval.Grant) string {
 }
 
 func (k *Keeper) whyWidgetGrantDead(grant approval.Grant, pack string) string {
-	if k.library() == nil {
-		return ""
-	}
-	in, commands, err := k.packs.Commands(pack)
+	commands, err := k.packs.Commands(pack)
 	if refusal.Is(err, refusal.NotFound) {
 		return "Its pack is not in use."
 	} else if err != nil {
 		return ""
 	}
-	return whyTaskGrantDead(grant, in, commands)
+	return whyTaskGrantDead(grant, commands.In, commands.Tasks)
 }
 
 func (k *Keeper) whyProjectGrantDead(grant approval.Grant, today config.Config) string {
@@ -83,7 +81,10 @@ func (k *Keeper) whyProjectGrantDead(grant approval.Grant, today config.Config) 
 	}
 	all := own(core.Client{}, in)
 	if named := today.Projects[in.Name()].Packs; today.Modules.Packs && len(named) > 0 {
-		ofPacks, _ := k.packs.Tasks(in, named) // a pack that is not in use gives none
+		ofPacks, err := k.packs.Tasks(in, named) // a pack that is not in use gives none
+		if errors.Is(err, packs.ErrOff) {
+			return "" // they are off for this process only
+		}
 		all = append(all, ofPacks...)
 	}
 	return whyTaskGrantDead(grant, in, all)

@@ -1,14 +1,10 @@
 package wiring
 
 import (
-	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
-	"strings"
 
-	"github.com/hostkeep/hostkeep/adapters/localfs"
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/tasks"
@@ -19,7 +15,7 @@ import (
 
 // Packs returns what the owner manages packs with.
 func (k *Keeper) Packs() *packs.Manager {
-	return &packs.Manager{Library: k.library(), Keeper: k.Keeper, Web: k.web, Approvals: k.queue}
+	return &packs.Manager{Library: k.packs, Keeper: k.Keeper, Web: k.web, Approvals: k.queue}
 }
 
 func checkPacks(c config.Config) error {
@@ -33,14 +29,6 @@ func checkPacks(c config.Config) error {
 	return nil
 }
 
-// library is nil while that module is off.
-func (k *Keeper) library() *packs.Library {
-	if !k.Config().Modules.Packs {
-		return nil
-	}
-	return k.packs
-}
-
 // PackTrouble says why a project lacks tasks of the packs that it names.
 func (k *Keeper) PackTrouble(in *project.Project) error {
 	_, err := k.packTasks(in)
@@ -48,23 +36,20 @@ func (k *Keeper) PackTrouble(in *project.Project) error {
 }
 
 func (k *Keeper) packTasks(in *project.Project) ([]*tasks.Task, error) {
-	switch c := k.Config(); {
-	case len(c.Projects[in.Name()].Packs) == 0:
-		return nil, nil
-	case !c.Modules.Packs:
-		return nil, packs.ErrOff
-	default:
-		return k.packs.Tasks(in, c.Projects[in.Name()].Packs)
-	}
+	return k.packs.Tasks(in, k.Config().Projects[in.Name()].Packs)
 }
 
 // openPacks joins the packs' tasks to the owner's. Both follow the configuration in force.
 func (k *Keeper) openPacks(own []string) {
 	k.packs = packs.NewLibrary(packs.Options{
-		Store: k.store, Engine: k.engine, Files: localfs.New(),
-		Place: func(key string) string { return filepath.Join(system.RealPath(k.started.StateDir), key) },
-		Locate: func(written string) ([]string, error) {
-			return locateForPack(k.started, written, own, k.current.Load().projects)
+		Store: k.store, StoreFolder: system.RealPath(k.started.StateDir), Engine: k.engine,
+		On: func() bool { return k.Config().Modules.Packs },
+		OffLimits: func() []string {
+			places := slices.Clone(own)
+			for _, p := range k.current.Load().projects {
+				places = append(places, p.Root())
+			}
+			return places
 		},
 	})
 	// The owner's tasks come first, so that no pack can take the place of one.
@@ -75,28 +60,4 @@ func (k *Keeper) openPacks(own []string) {
 			return given
 		},
 	)
-}
-
-// locateForPack refuses a place that is harmless on most machines and not on this one.
-func locateForPack(c config.Config, written string, own []string, projects []*project.Project) ([]string, error) {
-	path, err := system.Absolute(c.File, written)
-	if err != nil {
-		return nil, err
-	}
-	kept := slices.Clone(own)
-	for _, p := range projects {
-		kept = append(kept, p.Root())
-	}
-	spellings := slices.Compact([]string{path, system.RealPath(path)})
-	machine, home := system.Machine(), system.RealPath(system.FromHome("~"))
-	for _, spelling := range spellings {
-		if slices.ContainsFunc(kept, func(other string) bool { return machine.Overlap(spelling, other) }) {
-			return nil, errors.New("here it overlaps a project or Hostkeep's own files")
-		}
-		_, holdsHome := machine.Inside(spelling, home)
-		if _, atHome := machine.Inside(home, spelling); holdsHome || atHome && !strings.HasPrefix(written, "~") {
-			return nil, errors.New("here it overlaps the home folder")
-		}
-	}
-	return spellings, nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hostkeep/hostkeep"
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/approval"
 	"github.com/hostkeep/hostkeep/core/refusal"
@@ -73,6 +74,19 @@ func TestADisabledPackRunsNothingAndItsRunsEnd(t *testing.T) {
 	r.OK("start_job", kitTask)
 }
 
+func TestSwitchingPacksOffEndsTheirRuns(t *testing.T) {
+	r := newRig(t)
+	r.wiring.Reload = func() (hostkeep.Config, error) { return hostkeep.LoadConfig(r.ConfigFile) }
+	r.reopen(nil)
+	r.install(head + "tasks: {t: {run: [wait]}}")
+	r.Refused(refusal.ApprovalRequired, "start_job", kitTask)
+	r.answer(approval.Always)
+	job := r.OK("start_job", kitTask).Fact("job")
+	<-r.machine.started
+	r.Configure(m{"modules": m{"jobs": true}}, m{"packs": []string{"kit"}, "tasks": m{"own": m{"run": []string{"print"}}}})
+	testkit.Eventually(t, "the job has ended", func() bool { return r.Call("job_output", m{"job": job}).Fact("exit_code") != "" })
+}
+
 func TestAProjectHasOnlyThePacksItNamesAndItsOwnTasksWin(t *testing.T) {
 	r := newRig(t, m{"packs": []string{}})
 	if r.install(plain); r.Offers("run_task") {
@@ -135,10 +149,10 @@ func TestAWidgetsCommandRunsInItsDataFolderAndSeesNoOtherState(t *testing.T) {
 	r.onThisMachine("kit")
 	commands := `commands: {c: {run: [touch, made], writes: [.]}, show: {run: [cat, "${f}"], params: {f: {type: string}}}}`
 	testkit.Must(t, ways["folder"](r, with(kit(plain+"widget: {title: W, page: w.html, "+commands+"}"), "w.html", ""), accept))
-	folder, err := r.Keeper.Packs().Library.DataFolder("kit")
+	folder, err := r.Keeper.Packs().DataFolder("kit")
 	testkit.Must(t, err)
 	run := func(name, params string) core.Result {
-		return r.Keeper.Packs().Library.RunCommand(t.Context(), r.Keeper.Keeper, core.Unrestricted("widget:kit"), "kit", name, []byte(params))
+		return r.Keeper.Packs().RunCommand(t.Context(), r.Keeper.Keeper, core.Unrestricted("widget:kit"), "kit", name, []byte(params))
 	}
 	allowed := func(name, params string) testkit.Reply {
 		run(name, params)

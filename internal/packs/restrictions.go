@@ -13,6 +13,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/tasks"
 	"github.com/hostkeep/hostkeep/internal/lib/lazy"
+	"github.com/hostkeep/hostkeep/internal/system"
 )
 
 // readable are the only places beside the system and its project that a pack's task can ask
@@ -25,9 +26,10 @@ var readable = strings.Fields(`/opt /var/log ~/go/pkg/mod ~/.cargo/registry ~/.c
 var (
 	launcher = lazy.Regexp(`(?i)^((a|ba|da|z|k|mk|c|tc|fi)?sh|cmd|powershell|pwsh|wsl|busybox|env|xargs|nohup|nice|timeout|` +
 		`sudo|doas|su|pkexec|runas|osascript|[cw]script|mshta|rundll32)(\.exe|\.com)?$`)
-	loader = lazy.Regexp(`(?i)^((LD|DYLD|GIT|XDG|DOTNET_STARTUP|CORECLR|COR|PYTHON|PERL5?|RUBY|LUA|NODE)_?(PRELOAD|PATH|HOME|STARTUP|OPT|OPTIONS|LIB|INIT)|` +
-		`(LD|DYLD|GIT|XDG|DOTNET_STARTUP|CORECLR|COR|BASH)_.*|PATH|PATHEXT|HOME|USERPROFILE|(LOCAL)?APPDATA|TMPDIR|TE?MP|SHELL|COMSPEC|ENV|` +
-		`GCONV_PATH|GLIBC_TUNABLES|CLASSPATH|_?(JDK_)?JAVA_(TOOL_)?OPTIONS)$`)
+	loader = lazy.Regexp(`(?i)^((LD|DYLD|GIT|XDG|DOTNET_STARTUP|CORECLR|COR|PYTHON|PERL5?|RUBY|LUA|NODE)` +
+		`_?(PRELOAD|PATH|HOME|STARTUP|OPT|OPTIONS|LIB|INIT)|` +
+		`(LD|DYLD|GIT|XDG|DOTNET_STARTUP|CORECLR|COR|BASH)_.*|PATH|PATHEXT|HOME|USERPROFILE|(LOCAL)?APPDATA|TMPDIR|TE?MP|` +
+		`SHELL|COMSPEC|ENV|GCONV_PATH|GLIBC_TUNABLES|CLASSPATH|_?(JDK_)?JAVA_(TOOL_)?OPTIONS)$`)
 	plainVariable = lazy.Regexp(`^[A-Za-z_]\w*$`)
 )
 
@@ -45,9 +47,12 @@ func checkTask(name string, t tasks.Definition) error {
 		return fmt.Errorf("timeout: a pack's command may run for at most %.0fs", tasks.DefaultTimeout.Seconds())
 	}
 	if len(t.Run) > 0 {
-		if program := strings.TrimPrefix(t.Run[0], "./"); !plainPath().MatchString(strings.ReplaceAll(program, "+", "_")) {
-			return errors.New("run: give the program and its arguments as a list, with the program's bare name or its path inside the project first")
-		} else if launcher().MatchString(path.Base(program)) {
+		program := strings.TrimPrefix(t.Run[0], "./")
+		if !plainPath().MatchString(strings.ReplaceAll(program, "+", "_")) {
+			return errors.New("run: give the program and its arguments as a list, " +
+				"with the program's bare name or its path inside the project first")
+		}
+		if launcher().MatchString(path.Base(program)) {
 			return fmt.Errorf("run: %s is a shell or starts other programs; name the program itself", program)
 		}
 	}
@@ -57,7 +62,8 @@ func checkTask(name string, t tasks.Definition) error {
 		}
 	}
 	for _, read := range t.Reads {
-		if path.Clean(read) != read || strings.Contains(read, `\`) || !slices.ContainsFunc(readable, func(folder string) bool { return strings.HasPrefix(read+"/", folder+"/") }) {
+		holdsRead := func(folder string) bool { return strings.HasPrefix(read+"/", folder+"/") }
+		if path.Clean(read) != read || strings.Contains(read, `\`) || !slices.ContainsFunc(readable, holdsRead) {
 			return fmt.Errorf("reads: a pack cannot read %q; it may ask for what lies in %s", read, strings.Join(readable, ", "))
 		}
 	}
@@ -72,4 +78,25 @@ func checkTask(name string, t tasks.Definition) error {
 		_, err = tasks.New(anywhere, name, t)
 	}
 	return err
+}
+
+// locateRead gives the absolute spellings of a place that a pack's task reads. It refuses one that is
+// harmless on most machines and not on this one, since it overlaps the home folder or one of offLimits.
+func locateRead(written string, offLimits []string) ([]string, error) {
+	absolute, err := system.Absolute("", written)
+	if err != nil {
+		return nil, err
+	}
+	spellings := slices.Compact([]string{absolute, system.RealPath(absolute)})
+	machine, home := system.Machine(), system.RealPath(system.FromHome("~"))
+	for _, spelling := range spellings {
+		if slices.ContainsFunc(offLimits, func(other string) bool { return machine.Overlap(spelling, other) }) {
+			return nil, errors.New("here it overlaps a project or Hostkeep's own files")
+		}
+		_, holdsHome := machine.Inside(spelling, home)
+		if _, atHome := machine.Inside(home, spelling); holdsHome || atHome && !strings.HasPrefix(written, "~") {
+			return nil, errors.New("here it overlaps the home folder")
+		}
+	}
+	return spellings, nil
 }

@@ -38,7 +38,8 @@ func (l *Library) InstallTool() core.Tool {
 		// The owner is asked even if nothing is gained: other scripts would inherit the hosts that were accepted.
 		return core.Action{Ask: &plan.proposal, AlwaysAsk: true, Run: func(ctx context.Context) (core.Answer, error) {
 			answer, err := plan.commit(ctx)
-			return answer.With("pack", pack.ID).Note("it is installed; a project gets its tasks, as %s/NAME, once the owner lists it in that project's packs setting", pack.ID), err
+			const next = "it is installed; a project gets its tasks, as %s/NAME, once the owner lists it in that project's packs setting"
+			return answer.With("pack", pack.ID).Note(next, pack.ID), err
 		}}, err
 	})
 }
