@@ -1,4 +1,5 @@
-// Package zipparts opens the zip archives in which documents and workbooks are stored.
+// Package zipparts reads the zipped XML in which office documents and workbooks are stored, within limits.
+// zipparts.go finds the parts, xml.go reads one, and links.go follows the references between them.
 package zipparts
 
 import (
@@ -15,10 +16,10 @@ import (
 // maxDirectoryBytes bounds the list of parts, which archive/zip holds in memory.
 const maxDirectoryBytes = 8 << 20
 
-// ErrTooLarge is for a file with too many parts, or of which too much has been read.
+// ErrTooLarge means that a file has too many parts or links, or too long a token, or that too much of it has been read.
 var ErrTooLarge = errors.New("the zip archive holds too much")
 
-// Parts are a file's parts. Each is held to the size that it states.
+// Parts are a file's parts. None expands to more than the size that it states.
 type Parts map[string]*zip.File
 
 // Open lists the parts. Reading them fails once it has taken readBytes from the file.
@@ -40,6 +41,7 @@ func Open(file io.ReaderAt, size, readBytes int64) (Parts, error) {
 // Find returns the part that a name spells, or nil.
 func (p Parts) Find(name string) *zip.File { return p[key(name)] }
 
+// key evens out the spellings of a name: writers differ in letter case, slashes and percent signs.
 func key(name string) string {
 	if plain, err := url.PathUnescape(name); err == nil {
 		name = plain
@@ -47,6 +49,7 @@ func key(name string) string {
 	return strings.ToLower(path.Join("/", strings.ReplaceAll(name, `\`, "/")))
 }
 
+// meteredFile fails once too much has been read from it.
 type meteredFile struct {
 	file io.ReaderAt
 	left int64

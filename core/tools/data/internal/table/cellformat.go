@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/hostkeep/hostkeep/core/internal/zipparts"
 )
 
 // cellFormat is what a workbook's number format says about the meaning of a number.
@@ -16,22 +18,25 @@ type cellFormat struct {
 	width int
 }
 
+// readFormats lists the number format of each of the workbook's cell styles.
 func (b *workbook) readFormats(part string) error {
 	custom, section := map[int]cellFormat{}, ""
-	return b.eachIfThere(part, maxStylesBytes, func(stream *xmlStream, element tag) error {
-		switch name, id := string(element.name), element.number("numFmtId"); {
-		case stream.depth == 2:
-			section = name
-		case section == "numFmts" && name == "numFmt":
-			custom[id] = parseFormat(element.text("formatCode"))
-		case section == "cellXfs" && name == "xf":
-			format, ok := custom[id]
-			if !ok {
-				format = builtInFormat(id)
+	return b.decode(part, maxStylesBytes, func(d *zipparts.Decoder) error {
+		return d.Each(func() error {
+			switch name, id := string(d.Name), wholeNumber(d.Attributes.Raw("numFmtId")); {
+			case d.Depth == 2:
+				section = name
+			case section == "numFmts" && name == "numFmt":
+				custom[id] = parseFormat(d.Attributes.Get("formatCode"))
+			case section == "cellXfs" && name == "xf":
+				format, ok := custom[id]
+				if !ok {
+					format = builtInFormat(id)
+				}
+				b.formats = append(b.formats, format)
 			}
-			b.formats = append(b.formats, format)
-		}
-		return nil
+			return nil
+		})
 	})
 }
 

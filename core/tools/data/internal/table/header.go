@@ -20,9 +20,10 @@ var (
 	asideStart = lazy.Regexp("^(#[ #]|#TYPE |(?i:sep)=|```)")
 	unit       = lazy.Regexp(`^(\D|[ms^][23]){1,24}$`)
 	plainWord  = lazy.Regexp(`^[\pL ]{4,}$`)
-
-	errEnough = errors.New("the sample is complete")
 )
+
+// errEnough ends a scan early.
+var errEnough = errors.New("the sample is complete")
 
 // scanner visits the rows of a CSV file or a sheet that are not empty.
 type scanner func(visit func(row) error) error

@@ -50,6 +50,15 @@ func leadingDigits(text []byte) int {
 	return n
 }
 
+// wholeNumber reads up to nine digits. It is -1 for any other text.
+func wholeNumber(text []byte) int {
+	if len(text) > 9 || !isDigits(text) {
+		return -1
+	}
+	n, _ := strconv.Atoi(string(text))
+	return n
+}
+
 func parseNumber(text []byte) (n number, ok bool) {
 	if len(text) == 0 || len(text) > maxNumberBytes || text[0]|0x20-'a' < 26 {
 		return n, false

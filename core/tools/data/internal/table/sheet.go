@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/hostkeep/hostkeep/core/internal/zipparts"
 )
 
 // sheet is one sheet of a workbook, and the state of its latest scan.
@@ -44,18 +46,19 @@ func (s *sheet) scan(visit func(row) error) error {
 		s.row.afterGap, s.lastLine = s.row.line > s.lastLine+1, s.row.line
 		return cmp.Or(s.book.ctx.Err(), visit(s.row))
 	}
-	err := s.book.each(s.part, maxSheetBytes, func(stream *xmlStream, element tag) (err error) {
-		switch string(element.name) {
+	err := s.book.each(s.part, maxSheetBytes, func(d *zipparts.Decoder) (err error) {
+		switch string(d.Name) {
 		case "row":
 			err = endRow()
-			s.row = row{line: max(element.number("r"), s.row.line+1), cells: s.row.cells[:0]}
+			s.row = row{line: max(wholeNumber(d.Attributes.Raw("r")), s.row.line+1), cells: s.row.cells[:0]}
 			s.text, s.nextColumn, s.size = s.text[:0], 0, 0
 		case "c":
-			err = s.readCell(stream, element)
+			err = s.readCell(d)
 		case "mergeCell":
 			const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-			if from, to, _ := strings.Cut(element.text("ref"), ":"); strings.TrimLeft(from, letters) != strings.TrimLeft(to, letters) {
-				s.merged.add(element.raw("ref"), 0)
+			from, to, _ := strings.Cut(d.Attributes.Get("ref"), ":")
+			if strings.TrimLeft(from, letters) != strings.TrimLeft(to, letters) {
+				s.merged.add(d.Attributes.Raw("ref"), 0)
 			}
 		}
 		return err
@@ -66,9 +69,9 @@ func (s *sheet) scan(visit func(row) error) error {
 	return endRow()
 }
 
-func (s *sheet) readCell(stream *xmlStream, element tag) error {
+func (s *sheet) readCell(d *zipparts.Decoder) error {
 	column := 0
-	for _, letter := range element.raw("r") {
+	for _, letter := range d.Attributes.Raw("r") {
 		if letter-'A' < 26 && column <= maxColumns {
 			column = column*26 + int(letter-'A') + 1
 		}
@@ -78,8 +81,8 @@ func (s *sheet) readCell(stream *xmlStream, element tag) error {
 		column = s.nextColumn
 	}
 	s.nextColumn = column + 1
-	kind, style, start := string(element.raw("t")), element.number("s"), len(s.text)
-	text, hasFormula, err := stream.appendText(s.text)
+	kind, style, start := string(d.Attributes.Raw("t")), wholeNumber(d.Attributes.Raw("s")), len(s.text)
+	text, hasFormula, err := appendText(s.text, d)
 	if err != nil {
 		return err
 	}
@@ -112,7 +115,7 @@ func (b *workbook) cell(text []byte, kind string, style int) (cell, error) {
 		}
 		text = trim(b.strings[b.stringStarts[index]:b.stringStarts[index+1]])
 	case "b":
-		text = strconv.AppendBool(nil, string(text) == "1" || string(text) == "true")
+		text = strconv.AppendBool(nil, isTrue(text))
 	case "d":
 		text = bytes.TrimSuffix(bytes.Replace(bytes.TrimSuffix(text, []byte("Z")), []byte("T"), []byte(" "), 1), []byte(" 00:00:00"))
 	case "", "n":

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// MainName is what SQL calls a file's table, or a workbook's first.
-	MainName = "data"
+	// mainName is what SQL calls a file's table, or a workbook's first.
+	mainName = "data"
 
 	maxColumns  = 2000
 	maxRowBytes = 8 << 20
@@ -44,7 +44,7 @@ type Options struct {
 
 // File is the tables of a file, which no longer need the file. It is safe for concurrent use.
 type File struct {
-	// Tables start with the one called [MainName].
+	// Tables start with the one called "data".
 	Tables []*Table
 	// Unread names the sheets that were not wanted.
 	Unread []string
@@ -102,7 +102,7 @@ func Read(ctx context.Context, content io.ReaderAt, size int64, options Options,
 func (f *File) Bytes() int64 { return f.memory.Load() }
 
 func (f *File) newTable(format, place string) *Table {
-	return &Table{Name: MainName, Format: format, place: place, decimal: f.options.Decimal, store: store{memory: &f.memory}}
+	return &Table{Name: mainName, Format: format, place: place, decimal: f.options.Decimal, store: store{memory: &f.memory}}
 }
 
 // Rows counts the table's rows.

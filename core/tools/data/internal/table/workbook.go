@@ -12,16 +12,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/orisano/gosax"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/hostkeep/hostkeep/core/internal/zipparts"
 	"github.com/hostkeep/hostkeep/core/refusal"
 )
 
-// The libraries for XLSX cost more at start-up than all the rest of Hostkeep,
-// and unpack large sheets to disk by path. Reading values takes little of the format.
+// No XLSX library is used: they cost more at start-up than all the rest of Hostkeep, and
+// unpack large sheets to disk by path. Reading the values needs only a small part of the format.
 
 const (
 	maxSheetBytes   = 1 << 30
@@ -31,17 +27,20 @@ const (
 	maxSheets       = 2000
 )
 
+var errLongRow = refusal.New(refusal.TooLarge, "a row of the workbook is longer than %d MiB", maxRowBytes>>20)
+
 // workbook is what all sheets of an XLSX file share.
 type workbook struct {
 	ctx   context.Context
 	parts zipparts.Parts
-	// strings holds the shared strings end to end.
+	// strings holds the shared strings end to end, and stringStarts where each begins.
 	strings      []byte
 	stringStarts []uint32
 	formats      []cellFormat
 	from1904     bool
 }
 
+// readWorkbook reads the main sheet and the wanted ones. Empty sheets are left out.
 func (f *File) readWorkbook(ctx context.Context, content io.ReaderAt, size int64, wantSheet func(string) bool) error {
 	book := &workbook{ctx: ctx, stringStarts: []uint32{0}}
 	sheets, err := book.open(content, size)
@@ -52,9 +51,9 @@ func (f *File) readWorkbook(ctx context.Context, content io.ReaderAt, size int64
 		sheets = slices.Concat(sheets[main:main+1], sheets[:main], sheets[main+1:])
 	}
 	var others []string
-	taken := nameSet{MainName: 1}
+	taken := nameSet{mainName: 1}
 	for _, sheet := range sheets {
-		name := MainName
+		name := mainName
 		if len(f.Tables) > 0 {
 			name = taken.add(sheet.name, "sheet")
 			if strings.HasPrefix(strings.ToLower(name), "sqlite_") {
@@ -85,7 +84,8 @@ func (f *File) readWorkbook(ctx context.Context, content io.ReaderAt, size int64
 
 // findMain picks the sheet that has the main table's name, or else the first that is more than a cover page.
 func findMain(sheets []*sheet) int {
-	if named := slices.IndexFunc(sheets, func(s *sheet) bool { return strings.EqualFold(s.name, MainName) }); named >= 0 || len(sheets) < 2 {
+	named := slices.IndexFunc(sheets, func(s *sheet) bool { return strings.EqualFold(s.name, mainName) })
+	if named >= 0 || len(sheets) < 2 {
 		return named
 	}
 	return slices.IndexFunc(sheets, func(s *sheet) bool {
@@ -97,28 +97,32 @@ func findMain(sheets []*sheet) int {
 	})
 }
 
-// open reads all but the sheets, and lists those, the hidden ones last.
+// open reads everything but the sheets. It lists those, with the hidden ones last.
 func (b *workbook) open(content io.ReaderAt, size int64) (_ []*sheet, err error) {
-	if b.parts, err = zipparts.Open(content, size, math.MaxInt64); errors.Is(err, zipparts.ErrTooLarge) {
+	b.parts, err = zipparts.Open(content, size, math.MaxInt64)
+	if errors.Is(err, zipparts.ErrTooLarge) {
 		return nil, refusal.New(refusal.TooLarge, "the zip archive has too many entries for a workbook; list_archive shows what it holds")
 	} else if err != nil {
 		return nil, damaged(err)
 	}
-	outer, err := b.links("", "")
-	main := outer["officeDocument"]
+	outer, err := b.links("")
+	main := outer.ByKind["officeDocument"]
 	if path.Base(main) != "workbook.xml" && path.Dir(main) != "xl" || path.Ext(main) != ".xml" {
-		return nil, cmp.Or[error](err, refusal.New(refusal.NotText, "the file is a zip archive but no XLSX workbook; list_archive shows what it holds, and an .ods or .xlsb must be saved as .xlsx or CSV"))
+		return nil, cmp.Or[error](err, refusal.New(refusal.NotText, "the file is a zip archive but no XLSX workbook; "+
+			"list_archive shows what it holds, and an .ods or .xlsb must be saved as .xlsx or CSV"))
 	}
-	inner, err := b.links(path.Split(main))
+	inner, err := b.links(main)
 	if err != nil {
 		return nil, err
 	}
 	var shown, hidden []*sheet
-	err = b.each(main, maxIndexBytes, func(_ *xmlStream, element tag) error {
-		b.from1904 = b.from1904 || string(element.name) == "workbookPr" && slices.Contains([]string{"1", "true"}, element.text("date1904"))
-		found := &sheet{book: b, name: element.text("name"), part: inner["worksheet "+element.text("id")]}
-		switch found.hidden = cmp.Or(element.text("state"), "visible") != "visible"; {
-		case string(element.name) != "sheet" || found.part == "": // A chart has no cells.
+	err = b.each(main, maxIndexBytes, func(d *zipparts.Decoder) error {
+		link, state := inner.ByID[d.Attributes.Get("id")], d.Attributes.Get("state")
+		found := &sheet{book: b, name: d.Attributes.Get("name"), part: link.Target, hidden: state != "" && state != "visible"}
+		switch {
+		case string(d.Name) == "workbookPr":
+			b.from1904 = b.from1904 || isTrue(d.Attributes.Raw("date1904"))
+		case string(d.Name) != "sheet" || link.Kind != "worksheet": // A chart has no cells.
 		case len(shown)+len(hidden) == maxSheets:
 			return refusal.New(refusal.TooLarge, "the workbook has more than %d sheets; ask the owner for the one that matters", maxSheets)
 		case found.hidden:
@@ -128,55 +132,57 @@ func (b *workbook) open(content io.ReaderAt, size int64) (_ []*sheet, err error)
 		}
 		return nil
 	})
-	return slices.Concat(shown, hidden), cmp.Or(err, b.readFormats(inner["styles"]), b.readStrings(inner["sharedStrings"]))
+	return slices.Concat(shown, hidden), cmp.Or(err, b.readFormats(inner.ByKind["styles"]), b.readStrings(inner.ByKind["sharedStrings"]))
 }
 
-// links maps the parts that one refers to, by their kind, and by their kind and id.
-func (b *workbook) links(folder, name string) (map[string]string, error) {
-	found := map[string]string{}
-	return found, b.eachIfThere(path.Join(folder, "_rels", name+".rels"), maxIndexBytes, func(_ *xmlStream, link tag) error {
-		kind, target := path.Base(link.text("Type")), link.text("Target")
-		if !path.IsAbs(target) {
-			target = path.Join(folder, target)
-		}
-		target = strings.TrimPrefix(target, "/")
-		found[kind], found[kind+" "+link.text("Id")] = target, target
-		return nil
+func isTrue(text []byte) bool { return string(text) == "1" || string(text) == "true" }
+
+func (b *workbook) links(part string) (links zipparts.Links, err error) {
+	err = b.decode(zipparts.LinksOf(part), maxIndexBytes, func(d *zipparts.Decoder) error { return links.Read(d, part) })
+	return links, err
+}
+
+func (b *workbook) readStrings(part string) error {
+	return b.decode(part, maxStringsBytes, func(d *zipparts.Decoder) error {
+		return d.Each(func() (err error) {
+			if string(d.Name) == "si" {
+				b.strings, _, err = appendText(b.strings, d)
+				b.stringStarts = append(b.stringStarts, uint32(len(b.strings))) //nolint:gosec // maxStringsBytes bounds it.
+			}
+			return err
+		})
 	})
 }
 
-func (b *workbook) readStrings(name string) error {
-	return b.eachIfThere(name, maxStringsBytes, func(stream *xmlStream, element tag) (err error) {
-		if string(element.name) == "si" {
-			b.strings, _, err = stream.appendText(b.strings)
-			b.stringStarts = append(b.stringStarts, uint32(len(b.strings))) //nolint:gosec // maxStringsBytes bounds it.
-		}
-		return err
-	})
-}
-
-func (b *workbook) eachIfThere(name string, limit uint64, visit func(*xmlStream, tag) error) error {
+// each visits the elements of a part that must be there.
+func (b *workbook) each(name string, limit uint64, visit func(*zipparts.Decoder) error) error {
 	if b.parts.Find(name) == nil {
-		return nil
+		return damaged(fmt.Errorf("%s is missing", quote(name)))
 	}
-	return b.each(name, limit, visit)
+	return b.decode(name, limit, func(d *zipparts.Decoder) error { return d.Each(func() error { return visit(d) }) })
 }
 
-// each visits the elements of a part.
-func (b *workbook) each(name string, limit uint64, visit func(*xmlStream, tag) error) error {
+// decode reads a part of up to limit bytes, if it is there.
+func (b *workbook) decode(name string, limit uint64, read func(*zipparts.Decoder) error) error {
 	part := b.parts.Find(name)
 	if part == nil {
-		return damaged(fmt.Errorf("%s is missing", quote(name)))
-	} else if part.UncompressedSize64 > limit {
-		return refusal.New(refusal.TooLarge, "the workbook's part %s expands to more than %d MiB; ask the owner for the sheet as CSV", quote(name), limit>>20)
+		return nil
 	}
-	content, err := part.Open()
-	if err != nil {
-		return damaged(err)
+	if part.UncompressedSize64 > limit {
+		return refusal.New(refusal.TooLarge,
+			"the workbook's part %s expands to more than %d MiB; ask the owner for the sheet as CSV", quote(name), limit>>20)
 	}
-	defer content.Close()
-	stream := &xmlStream{ctx: b.ctx, content: transform.NewReader(content, unicode.BOMOverride(transform.Nop))}
-	stream.tokens = gosax.NewReaderSize(stream, 16<<10)
-	stream.tokens.EmitSelfClosingTag = true
-	return stream.each(func(element tag) error { return visit(stream, element) })
+	return damaged(zipparts.Decode(b.ctx, part, maxRowBytes, read))
+}
+
+// damaged turns an error from the zip file or its XML into a refusal.
+func damaged(err error) error {
+	switch _, refused := errors.AsType[*refusal.Error](err); {
+	case err == nil, refused, errors.Is(err, errEnough), errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return err
+	case errors.Is(err, zipparts.ErrTooLarge):
+		return errLongRow
+	}
+	return refusal.New(refusal.NotText,
+		"the workbook is damaged or still being saved (%s); try again, or ask the owner to save it anew", quote(err.Error()))
 }

@@ -1,28 +1,27 @@
 package office
 
 import (
-	"encoding/xml"
-	"errors"
-	"io"
+	"bytes"
+	"cmp"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/hostkeep/hostkeep/core/internal/zipparts"
 	"github.com/hostkeep/hostkeep/core/tools/documents/internal/markdown"
 )
 
-// element is an XML element, or without a tag a piece of text. Names are
-// local, which suits both dialects of Office's XML. A nil one is empty.
+// element is an XML element or, if it has no tag, a piece of text. The methods treat a nil element as an empty one.
 type element struct {
 	tag, text  string
-	attributes []xml.Attr
+	attributes zipparts.Attributes
 	inside     []*element
 }
 
-// isDecoration knows the commonest elements that say nothing about the text. They are most of a large document.
+// isDecoration reports whether a tag is one of the common ones that say nothing about the text.
+// They are most of a large document, so they are not kept.
 func isDecoration(tag string) bool {
 	switch tag {
 	case "rFonts", "sz", "szCs", "color", "lang", "spacing", "ind", "jc", "b", "bCs", "i", "iCs", "u", "shd", "noProof", "proofErr", "tabs",
@@ -32,51 +31,43 @@ func isDecoration(tag string) bool {
 	return false
 }
 
-func (a *archive) parse(content io.Reader) *element {
-	limited := &io.LimitedReader{R: transform.NewReader(content, unicode.BOMOverride(transform.Nop))}
-	decoder := xml.NewDecoder(limited)
-	// The formats allow only UTF-8, and UTF-16, which its mark has settled.
-	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
+// parse reads the first element of a part into a tree.
+func (a *archive) parse(d *zipparts.Decoder) (*element, error) {
 	top := new(element)
-	open, skipping := []*element{top}, 0
-	for count := 0; a.err == nil; count++ {
-		if count%4096 == 0 {
-			a.fail(a.ctx.Err())
-		}
-		limited.N = maxTokenBytes
-		token, err := decoder.RawToken()
-		switch {
-		case limited.N == 0, len(open)+skipping > maxDepth:
-			a.fail(errTooLarge)
-		case errors.Is(err, io.EOF) && len(open) == 1 && len(top.inside) > 0:
-			return top.inside[0]
-		case err != nil:
-			a.fail(unreadable(err))
-		}
-		parent := open[len(open)-1]
-		switch token := token.(type) {
-		case xml.StartElement:
-			if skipping > 0 || isDecoration(token.Name.Local) {
-				skipping++
-			} else if a.spend(&a.nodes, 1+len(token.Attr)) {
-				e := &element{tag: token.Name.Local, attributes: token.Attr}
-				parent.inside, open = append(parent.inside, e), append(open, e)
+	// open has the kept elements that have not ended, outermost first. Inside a decoration the decoder is deeper.
+	open := []*element{top}
+	for a.err == nil {
+		token, err := d.Next()
+		switch parent := open[len(open)-1]; {
+		case d.Depth > maxDepth:
+			return nil, zipparts.ErrTooLarge
+		case token == zipparts.Done && err == nil && len(top.inside) > 0:
+			return top.inside[0], nil
+		case token == zipparts.Done:
+			return nil, cmp.Or(err, markdown.ErrDamaged)
+		case token == zipparts.End:
+			open = open[:min(len(open), d.Depth+1)]
+		case token == zipparts.Start && d.Depth == len(open) && !isDecoration(string(d.Name)) && a.spend(&a.nodes, 1):
+			e := &element{tag: string(d.Name), attributes: bytes.Clone(d.Attributes)}
+			if e.tag == "" || !isXMLText(e.attributes) {
+				return nil, markdown.ErrDamaged
 			}
-		case xml.EndElement:
-			if skipping > 0 {
-				skipping--
-			} else if parent == top {
-				a.fail(markdown.ErrDamaged)
-			} else {
-				open = open[:len(open)-1]
+			parent.inside = append(parent.inside, e)
+			open = append(open, e)
+		case token == zipparts.Text && d.Depth == len(open)-1 && parent != top && a.spend(&a.nodes, 1):
+			text, err := d.Text()
+			if err != nil || !isXMLText(text) {
+				return nil, markdown.ErrDamaged
 			}
-		case xml.CharData:
-			if skipping == 0 && parent != top && a.spend(&a.nodes, 1) && a.spend(&a.textBytes, len(token)) {
-				parent.inside = append(parent.inside, &element{text: string(token)})
-			}
+			parent.inside = append(parent.inside, &element{text: a.copied(string(text))})
 		}
 	}
-	return nil
+	return nil, a.err
+}
+
+// isXMLText reports whether text is UTF-8 without the control characters that XML forbids.
+func isXMLText(text []byte) bool {
+	return utf8.Valid(text) && !slices.ContainsFunc(text, func(b byte) bool { return b < ' ' && b != '\t' && b != '\n' && b != '\r' })
 }
 
 func (e *element) name() string {
@@ -86,7 +77,7 @@ func (e *element) name() string {
 	return e.tag
 }
 
-// children has, of the alternatives that a writer offers to older readers, just the first.
+// children returns what is inside. Where the file offers alternatives for older programs, it takes just the first.
 func (e *element) children() []*element {
 	switch e.name() {
 	case "":
@@ -124,7 +115,7 @@ func (e *element) search(tag string, yield func(*element) bool) bool {
 	return true
 }
 
-// first is the first of all.
+// first returns the first element with a tag, at any depth.
 func (e *element) first(tag string) *element {
 	for found := range e.all(tag) {
 		return found
@@ -132,22 +123,14 @@ func (e *element) first(tag string) *element {
 	return nil
 }
 
-// attr prefers an attribute with a prefix, since a slide has both an id and an r:id.
-func (e *element) attr(name string) (value string) {
+func (e *element) attr(name string) string {
 	if e == nil {
 		return ""
 	}
-	for _, attribute := range e.attributes {
-		if attribute.Name.Local == name && attribute.Name.Space != "" {
-			return attribute.Value
-		} else if attribute.Name.Local == name {
-			value = attribute.Value
-		}
-	}
-	return value
+	return e.attributes.Get(name)
 }
 
-// number is an attribute's, or otherwise if it has none.
+// number returns an attribute as a number, or otherwise if it is none.
 func (e *element) number(name string, otherwise int) int {
 	if n, err := strconv.ParseInt(e.attr(name), 10, 32); err == nil {
 		return int(n)
@@ -158,7 +141,7 @@ func (e *element) number(name string, otherwise int) int {
 // value is the val of a child, which is how Office writes most properties.
 func (e *element) value(tags ...string) string { return e.child(tags...).attr("val") }
 
-// isOn reads a property that is on by being there.
+// isOn reads a yes-or-no property, which is on if it is there and does not say otherwise.
 func (e *element) isOn() bool {
 	value := e.attr("val")
 	return e != nil && value != "0" && value != "false" && value != "off"
@@ -169,7 +152,7 @@ func (e *element) content() string {
 	return e.join(func(inner *element) string { return inner.text })
 }
 
-// join puts together what each child gives.
+// join concatenates the results of give for each child.
 func (e *element) join(give func(*element) string) string {
 	children := e.children()
 	if len(children) == 1 {

@@ -4,18 +4,19 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/hostkeep/hostkeep/core/internal/zipparts"
 	"github.com/hostkeep/hostkeep/core/tools/documents/internal/markdown"
 )
 
 // graphic writes the chart or the SmartArt diagram that an element refers to. Word and PowerPoint share these.
-func (a *archive) graphic(w *markdown.Writer, reference *element, from links) {
+func (a *archive) graphic(w *markdown.Writer, reference *element, from zipparts.Links) {
 	if reference.tag == "relIds" {
-		for point := range a.part(from[reference.attr("dm")].target).all("pt") {
+		for point := range a.part(from.ByID[reference.attr("dm")].Target).all("pt") {
 			w.Item(0, bullet, plainText(point.child("t")))
 		}
 		return
 	}
-	chart := a.part(from[reference.attr("id")].target).child("chart")
+	chart := a.part(from.ByID[reference.attr("id")].Target).child("chart")
 	w.Paragraph(strings.TrimSuffix("[chart: "+plainText(chart.child("title")), ": ") + "]")
 	rows := [][]string{{""}}
 	for series := range chart.all("ser") {
@@ -27,7 +28,7 @@ func (a *archive) graphic(w *markdown.Writer, reference *element, from links) {
 	w.Table(rows)
 }
 
-// plot puts the values that a chart keeps for display into a column, each in the row of its index.
+// plot puts a chart's stored values into a column, each in the row that its index names.
 func (a *archive) plot(rows [][]string, column int, values *element) [][]string {
 	for point := range cmp.Or(values.first("lvl"), values).all("pt") {
 		row := max(point.number("idx", 0), 0) + 1
@@ -51,39 +52,4 @@ func plainText(body *element) string {
 		out.WriteByte(' ')
 	}
 	return markdown.OneLine(out.String())
-}
-
-// formula writes Office's mathematics on one line.
-func formula(e *element) string {
-	part := func(tag string) string { return formula(e.child(tag)) }
-	sign := func(name, otherwise string) string {
-		if given := e.child(e.tag+"Pr", name); given != nil {
-			return given.attr("val")
-		}
-		return otherwise
-	}
-	switch e.name() {
-	case "", "del", "moveFrom":
-		return ""
-	case "t":
-		return e.content()
-	case "f":
-		return "(" + part("num") + ")/(" + part("den") + ")"
-	case "sup", "sub":
-		if script := e.join(formula); script != "" {
-			return map[string]string{"sup": "^(", "sub": "_("}[e.tag] + script + ")"
-		}
-		return ""
-	case "rad":
-		return part("deg") + "√(" + part("e") + ")"
-	case "nary":
-		return sign("chr", "∫") + part("sub") + part("sup") + " " + part("e")
-	case "d", "mr", "eqArr":
-		var items []string
-		for item := range e.all("e") {
-			items = append(items, formula(item))
-		}
-		return sign("begChr", "(") + strings.Join(items, ", ") + sign("endChr", ")")
-	}
-	return e.join(formula)
 }

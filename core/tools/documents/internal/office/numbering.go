@@ -30,7 +30,7 @@ type counter struct {
 	begun   [levels]bool
 }
 
-// next counts an item, and returns its marker. People refer to clauses by these, so they must be the ones that they see.
+// next counts an item, and returns its marker. People cite clauses by their markers, so these must match what Word shows.
 func (c *counter) next(list *[levels]level, depth int) string {
 	depth = min(max(depth, 0), levels-1)
 	if c.begun[depth] {
@@ -57,11 +57,12 @@ func (c *counter) next(list *[levels]level, depth int) string {
 	return strings.TrimSpace(marker)
 }
 
-// placeholder stands for the number at a depth in a template.
+// placeholder is how a template refers to the number at a depth.
 func placeholder(depth int) string { return "%" + strconv.Itoa(depth+1) }
 
 func (c *counter) restart(depth int) { clear(c.begun[min(max(depth, 0), levels-1):]) }
 
+// spell writes a number in one of Word's formats.
 func spell(number int, format string) string {
 	const largestSpelt = 3999
 	switch {
@@ -93,7 +94,7 @@ type wordList struct {
 	levels [levels]level
 	// counter is shared by the lists that have one definition.
 	*counter
-	// restarts has the depths at which the list's first item does not go on counting.
+	// restarts has the depths at which the list's first item starts the count again.
 	restarts [levels]bool
 }
 
@@ -103,6 +104,7 @@ func newNumbering(part *element, styles map[string]wordStyle) numbering {
 	for list := range part.all("num") {
 		definitionOf[list.attr("numId")] = list.value("abstractNumId")
 	}
+	// borrowed maps a definition that only names a list style to the definition of that style.
 	borrowed := map[string]string{}
 	for definition := range part.all("abstractNum") {
 		id, list := definition.attr("abstractNumId"), &wordList{counter: new(counter)}
@@ -124,7 +126,8 @@ func newNumbering(part *element, styles map[string]wordStyle) numbering {
 		list := *definition
 		list.define(given)
 		for override := range given.all("lvlOverride") {
-			if depth, start := override.number("ilvl", 0), override.child("startOverride"); start != nil && depth >= 0 && depth < levels {
+			depth, start := override.number("ilvl", 0), override.child("startOverride")
+			if start != nil && depth >= 0 && depth < levels {
 				list.levels[depth].start, list.restarts[depth] = start.number("val", 1), true
 			}
 		}
@@ -133,6 +136,7 @@ func newNumbering(part *element, styles map[string]wordStyle) numbering {
 	return lists
 }
 
+// define takes the levels that an element describes.
 func (l *wordList) define(from *element) {
 	for e := range from.all("lvl") {
 		if depth := e.number("ilvl", 0); depth >= 0 && depth < levels {

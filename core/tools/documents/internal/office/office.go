@@ -1,11 +1,14 @@
 // Package office converts the zipped XML formats of Word, PowerPoint and OpenDocument.
+//
+// Start with office.go, which holds the limits, and element.go. word.go, slides.go and opendocument.go
+// convert one format each, and share inline.go, notes.go, numbering.go and graphic.go.
 package office
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
-	"path"
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/internal/zipparts"
@@ -16,16 +19,17 @@ import (
 // The limits hold for a whole document. One of two thousand pages is within them.
 const (
 	maxXMLBytes = 192 << 20
-	// maxTokenBytes bounds a tag, whose attributes are all in memory before they can be counted.
+	// maxTokenBytes bounds a tag or a text, which is all in memory before it can be counted.
 	maxTokenBytes = 16 << 20
-	// maxNodes counts the elements and attributes that are kept.
+	// maxNodes counts the elements and texts that are kept.
 	maxNodes = 3_000_000
 	maxDepth = 200
 	// maxSpan is more columns than a word processor allows.
 	maxSpan = 256
 )
 
-var errTooLarge error = &refusal.Error{Code: refusal.TooLarge, Message: "the document expands to more than is read; ask the owner to split it, or to export it as PDF"}
+var errTooLarge error = refusal.New(refusal.TooLarge,
+	"the document expands to more than is read; ask the owner to split it, or to export it as PDF")
 
 // Convert tells the format by the file's content.
 func Convert(ctx context.Context, file io.ReaderAt, size int64) (markdown.Document, error) {
@@ -36,7 +40,7 @@ func Convert(ctx context.Context, file io.ReaderAt, size int64) (markdown.Docume
 	a := &archive{ctx: ctx, parts: parts, xmlBytes: maxXMLBytes, nodes: maxNodes, textBytes: markdown.MaxBytes}
 	converted := a.convert()
 	if a.err != nil {
-		return markdown.Document{}, a.err
+		return markdown.Document{}, cmp.Or(ctx.Err(), a.err)
 	}
 	return converted, nil
 }
@@ -45,7 +49,7 @@ func (a *archive) convert() markdown.Document {
 	if a.parts.Find("content.xml") != nil && a.parts.Find("mimetype") != nil {
 		return convertOpenDocument(a)
 	}
-	name := a.links("").ofKind("officeDocument")
+	name := a.links("").ByKind["officeDocument"]
 	if name == "" {
 		a.fail(refusal.New(refusal.NotText, "the file is a zip archive, but no DOCX, PPTX or ODT"))
 		return markdown.Document{}
@@ -80,11 +84,7 @@ func unreadable(err error) error {
 	return markdown.ErrDamaged
 }
 
-func (a *archive) fail(err error) {
-	if a.err == nil {
-		a.err = err
-	}
-}
+func (a *archive) fail(err error) { a.err = cmp.Or(a.err, err) }
 
 // spend takes an amount from what is left of a limit, and reports whether the work can go on.
 func (a *archive) spend(left *int, amount int) bool {
@@ -96,7 +96,8 @@ func (a *archive) spend(left *int, amount int) bool {
 	return a.err == nil
 }
 
-// copied accounts for a text that a few bytes of XML can repeat, by naming it again or by nesting it.
+// copied counts a text against the limit and returns it. It is called wherever
+// a few bytes of XML can repeat a text, by naming it again or by nesting it.
 func (a *archive) copied(text string) string {
 	if !a.spend(&a.textBytes, len(text)) {
 		return ""
@@ -104,85 +105,43 @@ func (a *archive) copied(text string) string {
 	return text
 }
 
-// part returns a part's top element, or nil if there is no such part.
-func (a *archive) part(name string) *element {
+// decode reads a part, if it is there.
+func (a *archive) decode(name string, read func(*zipparts.Decoder) error) {
 	part := a.parts.Find(name)
 	if part == nil || !a.spend(&a.xmlBytes, int(min(part.UncompressedSize64, maxXMLBytes+1))) {
+		return
+	}
+	if err := zipparts.Decode(a.ctx, part, maxTokenBytes, read); err != nil {
+		a.fail(unreadable(err))
+	}
+}
+
+// part returns a part's top element, or nil if there is no such part.
+func (a *archive) part(name string) (top *element) {
+	a.decode(name, func(d *zipparts.Decoder) (err error) {
+		top, err = a.parse(d)
+		return err
+	})
+	return top
+}
+
+func (a *archive) links(part string) (links zipparts.Links) {
+	a.decode(zipparts.LinksOf(part), func(d *zipparts.Decoder) error { return links.Read(d, part) })
+	return links
+}
+
+// nested renders blocks that go inside another one, such as a table's cell or a note.
+func (a *archive) nested(write func(*markdown.Writer, *element), container *element) string {
+	var w markdown.Writer
+	write(&w, container)
+	return a.copied(strings.TrimSpace(w.String()))
+}
+
+// blanks returns the empty cells that a wider one covers.
+func (a *archive) blanks(count int) []string {
+	count = min(count, maxSpan)
+	if count <= 0 || !a.spend(&a.nodes, count) {
 		return nil
 	}
-	content, err := part.Open()
-	if err != nil {
-		a.fail(markdown.ErrDamaged)
-		return nil
-	}
-	defer content.Close()
-	return a.parse(content)
-}
-
-// links are a part's relationships, by their ids.
-type links map[string]link
-
-type link struct {
-	kind string
-	// target is a part's name, or an address outside the file.
-	target string
-}
-
-func (a *archive) links(part string) links {
-	folder, name := path.Split(part)
-	all := links{}
-	for _, e := range a.part(folder + "_rels/" + name + ".rels").children() {
-		target := e.attr("Target")
-		if e.attr("TargetMode") != "External" && !strings.HasPrefix(target, "/") {
-			target = path.Join(folder, target)
-		}
-		all[e.attr("Id")] = link{path.Base(e.attr("Type")), target}
-	}
-	return all
-}
-
-// ofKind is the target of a kind of which a part has just one.
-func (l links) ofKind(kind string) string {
-	for _, one := range l {
-		if one.kind == kind {
-			return one.target
-		}
-	}
-	return ""
-}
-
-// linked shows where a text leads, unless that is inside the document or the text itself says it.
-func (a *archive) linked(text, address string) string {
-	if text == "" || !strings.Contains(address, ":") || strings.HasSuffix(strings.TrimSuffix(address, "/"), strings.TrimSuffix(text, "/")) {
-		return text
-	}
-	return "[" + text + "](" + a.copied(address) + ")"
-}
-
-// look is the formatting that changes what a text means.
-type look struct{ hidden, struck, raised bool }
-
-func (l look) apply(text string) string {
-	if l.hidden {
-		return ""
-	}
-	// Without its mark, the 2 of ten squared would make a hundred and two.
-	if l.raised && strings.ContainsAny(text, "0123456789") && !strings.HasPrefix(text, "[^") {
-		text = "^" + text + "^"
-	}
-	if l.struck && strings.TrimSpace(text) != "" {
-		text = "~~" + text + "~~"
-	}
-	return text
-}
-
-// joinRuns takes out the marks between neighbours that are both struck.
-func joinRuns(text string) string { return strings.ReplaceAll(text, "~~~~", "") }
-
-func picture(description string) string {
-	description = markdown.OneLine(description)
-	if description != "" {
-		return "[picture: " + description + "]"
-	}
-	return "[picture]"
+	return make([]string, count)
 }

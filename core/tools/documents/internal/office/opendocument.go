@@ -9,7 +9,8 @@ import (
 	"github.com/hostkeep/hostkeep/core/tools/documents/internal/markdown"
 )
 
-// openDocument reads an ODT or ODP. Deleted text lies apart in these, so passing over that accepts the changes.
+// openDocument reads an ODT or ODP. These keep deleted text in an element
+// of its own, so passing over that element accepts the tracked changes.
 type openDocument struct {
 	*archive
 	looks map[string]look
@@ -20,7 +21,7 @@ type openDocument struct {
 	counters map[string]*counter
 	outline  counter
 	notes    []string
-	counts   map[string]int
+	counts   noteCounts
 }
 
 // outlineStyle is the key of the list style that numbers headings. No style has that name.
@@ -32,25 +33,24 @@ func convertOpenDocument(a *archive) markdown.Document {
 	}
 	d := &openDocument{
 		archive: a, looks: map[string]look{}, titles: map[string]bool{"Title": true},
-		lists: map[string]*[levels]level{}, counters: map[string]*counter{}, counts: map[string]int{},
+		lists: map[string]*[levels]level{}, counters: map[string]*counter{}, counts: noteCounts{},
 	}
 	styles, content := a.part("styles.xml"), a.part("content.xml")
-	d.learn(styles.child("styles"))
-	d.learn(content.child("automatic-styles"))
+	d.readStyles(styles.child("styles"))
+	d.readStyles(content.child("automatic-styles"))
 	if deck := content.child("body", "presentation"); deck != nil {
 		return d.slides(deck)
 	} else if content.child("body", "text") == nil {
-		a.fail(refusal.New(refusal.NotText, "the file is a spreadsheet or drawing in the OpenDocument format, which is not read; ask the owner to save it as .xlsx or PDF"))
+		a.fail(refusal.New(refusal.NotText, "the file is a spreadsheet or drawing in the OpenDocument format, which is not read; "+
+			"ask the owner to save it as .xlsx or PDF"))
 	}
 	var w markdown.Writer
 	d.blocks(&w, content.child("body", "text"))
 	d.writeNotes(&w)
 	for _, kind := range []string{"header", "footer"} {
-		margins := map[string]bool{}
-		for margin := range styles.child("master-styles").all(kind) {
-			margins[d.nested(margin)] = true
-		}
-		writeMargins(&w, kind, margins)
+		writeMargins(&w, kind, styles.child("master-styles").all(kind), func(margin *element) string {
+			return d.nested(d.blocks, margin)
+		})
 	}
 	return markdown.Document{Sections: []string{w.String()}}
 }
@@ -73,7 +73,7 @@ func (d *openDocument) writeNotes(w *markdown.Writer) {
 	d.notes = nil
 }
 
-func (d *openDocument) learn(styles *element) {
+func (d *openDocument) readStyles(styles *element) {
 	for _, style := range styles.children() {
 		switch name := style.attr("name"); style.tag {
 		case "style":
@@ -116,12 +116,6 @@ func (d *openDocument) listLevels(style *element) *[levels]level {
 	return &list
 }
 
-func (d *openDocument) nested(container *element) string {
-	var w markdown.Writer
-	d.blocks(&w, container)
-	return d.copied(strings.TrimSpace(w.String()))
-}
-
 func (d *openDocument) blocks(w *markdown.Writer, container *element) {
 	for _, e := range container.children() {
 		d.block(w, e)
@@ -145,18 +139,18 @@ func (d *openDocument) block(w *markdown.Writer, e *element) {
 	case e.tag == "table":
 		w.Table(d.table(e))
 	case e.tag == "frame" && e.attr("class") == "title":
-		w.Heading(3, d.nested(e))
+		w.Heading(3, d.nested(d.blocks, e))
 	case e.tag == "frame" && len(e.inside) > 0 && e.child("text-box") == nil && e.child("table") == nil:
 		w.Paragraph(d.embedded(e))
 	case e.tag == "notes":
-		writeNotes(w, d.nested(e))
+		writeSpeakerNotes(w, d.nested(d.blocks, e))
 	case e.tag == "tracked-changes", e.tag == "image", e.tag == "section" && e.attr("display") == "none":
 	default:
 		d.blocks(w, e)
 	}
 }
 
-// embedded mentions what a frame holds in the place of text.
+// embedded describes a frame that holds no text: a formula, another object or a picture.
 func (d *openDocument) embedded(frame *element) string {
 	if object := frame.child("object"); object != nil {
 		// A formula keeps the text that it was typed as.
@@ -219,7 +213,7 @@ func (d *openDocument) table(table *element) (rows [][]string) {
 			if tc.tag != "table-cell" && tc.tag != "covered-table-cell" {
 				continue
 			}
-			text := d.nested(tc)
+			text := d.nested(d.blocks, tc)
 			row = append(row, text)
 			for range d.blanks(tc.number("number-columns-repeated", 1) - 1) {
 				row = append(row, d.copied(text))
@@ -247,7 +241,7 @@ func (d *openDocument) inline(parent *element) string {
 		case "":
 			return collapse(e.text)
 		case "s":
-			// The writer makes these ordinary spaces, once those that mean nothing have been trimmed.
+			// No-break spaces survive trimming. The Markdown writer then turns them into ordinary ones.
 			return strings.Repeat("\u00a0", len(d.blanks(e.number("c", 1))))
 		case "tab":
 			return "\t"
@@ -262,9 +256,7 @@ func (d *openDocument) inline(parent *element) string {
 		case "annotation":
 			return d.note("comment", e.child("creator").content(), e)
 		case "frame", "custom-shape", "g":
-			var w markdown.Writer
-			d.block(&w, e)
-			return " " + d.copied(strings.TrimSpace(w.String())) + " "
+			return " " + d.nested(d.block, e) + " "
 		case "ruby-text", "script", "number":
 			return ""
 		}
@@ -277,14 +269,15 @@ func collapse(text string) string {
 	if !strings.ContainsAny(text, "\t\r\n") && !strings.Contains(text, "  ") {
 		return text
 	}
+	// The dots keep a space at either end.
 	guarded := markdown.OneLine("." + text + ".")
 	return guarded[1 : len(guarded)-1]
 }
 
+// note returns the label for a note, and keeps its text for the end of the document or slide.
 func (d *openDocument) note(kind, author string, body *element) string {
-	d.counts[kind]++
-	label := noteLabel(kind, d.counts[kind])
-	text := d.nested(body)
+	label := d.counts.next(kind)
+	text := d.nested(d.blocks, body)
 	d.notes = append(d.notes, noteText(label, author, text))
 	return label
 }

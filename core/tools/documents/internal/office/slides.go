@@ -4,22 +4,23 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/hostkeep/hostkeep/core/internal/zipparts"
 	"github.com/hostkeep/hostkeep/core/tools/documents/internal/markdown"
 )
 
 // slide reads one part of a PPTX.
 type slide struct {
 	*archive
-	links links
+	links zipparts.Links
 	// bulleted says that a body's paragraphs have bullets unless they say otherwise, as in the usual layouts.
 	bulleted bool
 }
 
-// convertSlides goes by the deck's own list. The parts' names keep the order in which slides were made.
+// convertSlides follows the deck's list of slides. The names of the parts tell only the order in which slides were made.
 func convertSlides(a *archive, name string, main *element) markdown.Document {
 	converted, parts := markdown.Document{Unit: "Slide"}, a.links(name)
 	for listed := range main.child("sldIdLst").all("sldId") {
-		name := parts[listed.attr("id")].target
+		name := parts.ByID[listed.attr("id")].Target
 		s, content := slide{a, a.links(name), true}, a.part(name)
 		var w markdown.Writer
 		if content == nil {
@@ -35,25 +36,20 @@ func convertSlides(a *archive, name string, main *element) markdown.Document {
 		s.shapes(&w, content.child("cSld", "spTree"))
 
 		var notes markdown.Writer
-		name = s.links.ofKind("notesSlide")
+		name = s.links.ByKind["notesSlide"]
+		notesPage := slide{a, a.links(name), false}
 		for shape := range a.part(name).all("sp") {
 			if role(shape) == "body" || role(shape) == "" {
-				slide{a, a.links(name), false}.shape(&notes, shape)
+				notesPage.shape(&notes, shape)
 			}
 		}
-		writeNotes(&w, notes.String())
-		for comment := range a.part(s.links.ofKind("comments")).all("cm") {
+		writeSpeakerNotes(&w, notes.String())
+		for comment := range a.part(s.links.ByKind["comments"]).all("cm") {
 			w.Paragraph("[comment: " + cmp.Or(markdown.OneLine(comment.child("text").content()), plainText(comment)) + "]")
 		}
 		converted.Sections = append(converted.Sections, w.String())
 	}
 	return converted
-}
-
-func writeNotes(w *markdown.Writer, notes string) {
-	if notes != "" {
-		w.Paragraph("Notes:\n" + notes)
-	}
 }
 
 // role is the kind of placeholder that a shape fills, or "".
@@ -115,7 +111,8 @@ func (s slide) paragraphs(w *markdown.Writer, body *element, bulleted bool) {
 func autoNumber(e *element, depth int) level {
 	scheme := e.attr("type")
 	l := level{format: "decimal", template: placeholder(depth) + ".", start: e.number("startAt", 1)}
-	for prefix, format := range map[string]string{"alphaLc": "lowerLetter", "alphaUc": "upperLetter", "romanLc": "lowerRoman", "romanUc": "upperRoman"} {
+	formats := map[string]string{"alphaLc": "lowerLetter", "alphaUc": "upperLetter", "romanLc": "lowerRoman", "romanUc": "upperRoman"}
+	for prefix, format := range formats {
 		if strings.HasPrefix(scheme, prefix) {
 			l.format = format
 		}
@@ -131,8 +128,9 @@ func (s slide) inline(parent *element) string {
 		switch e.tag {
 		case "r", "fld":
 			properties := e.child("rPr")
-			own := look{struck: cmp.Or(properties.attr("strike"), "noStrike") != "noStrike", raised: properties.number("baseline", 0) > 0}
-			return s.linked(own.apply(e.child("t").content()), s.links[properties.child("hlinkClick").attr("id")].target)
+			strike := cmp.Or(properties.attr("strike"), "noStrike")
+			own := look{struck: strike != "noStrike", raised: properties.number("baseline", 0) > 0}
+			return s.linked(own.apply(e.child("t").content()), s.links.ByID[properties.child("hlinkClick").attr("id")].Target)
 		case "br":
 			return "\n"
 		case "oMath":

@@ -2,11 +2,10 @@ package office
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/hostkeep/hostkeep/core/internal/zipparts"
 	"github.com/hostkeep/hostkeep/core/tools/documents/internal/markdown"
 )
 
@@ -14,15 +13,15 @@ import (
 type word struct {
 	*archive
 	// links are those of the part that is being read.
-	links     links
+	links     zipparts.Links
 	styles    map[string]wordStyle
 	numbering numbering
 	// labels has the label of each note that the text refers to, by its kind and id.
 	labels map[[2]string]string
-	counts map[string]int
+	counts noteCounts
 }
 
-// wordStyle has what it inherits too.
+// wordStyle is a style, with all that it inherits.
 type wordStyle struct {
 	// heading is a level from 1, or 0.
 	heading int
@@ -33,32 +32,20 @@ type wordStyle struct {
 
 func convertWord(a *archive, name string, main *element) markdown.Document {
 	parts := a.links(name)
-	d := &word{archive: a, links: parts, labels: map[[2]string]string{}, counts: map[string]int{}}
-	d.styles = wordStyles(a.part(parts.ofKind("styles")))
-	d.numbering = newNumbering(a.part(parts.ofKind("numbering")), d.styles)
+	d := &word{archive: a, links: parts, labels: map[[2]string]string{}, counts: noteCounts{}}
+	d.styles = wordStyles(a.part(parts.ByKind["styles"]))
+	d.numbering = newNumbering(a.part(parts.ByKind["numbering"]), d.styles)
 	var w markdown.Writer
 	d.blocks(&w, main.child("body"))
 	for _, kind := range []string{"footnote", "endnote", "comment"} {
-		d.notes(&w, kind, parts.ofKind(kind+"s"))
+		d.notes(&w, kind, parts.ByKind[kind+"s"])
 	}
 	for _, kind := range []string{"header", "footer"} {
-		margins := map[string]bool{}
-		for reference := range main.all(kind + "Reference") {
-			margins[d.nested(d.enter(parts[reference.attr("id")].target))] = true
-		}
-		writeMargins(&w, kind, margins)
+		writeMargins(&w, kind, main.all(kind+"Reference"), func(reference *element) string {
+			return d.nested(d.blocks, d.enter(parts.ByID[reference.attr("id")].Target))
+		})
 	}
 	return markdown.Document{Sections: []string{w.String()}}
-}
-
-// writeMargins gives each different header or footer once.
-func writeMargins(w *markdown.Writer, kind string, texts map[string]bool) {
-	for _, text := range slices.Sorted(maps.Keys(texts)) {
-		text = markdown.OneLine(text)
-		if text != "" {
-			w.Paragraph("[" + kind + ": " + text + "]")
-		}
-	}
 }
 
 func wordStyles(part *element) map[string]wordStyle {
@@ -78,7 +65,8 @@ func wordStyles(part *element) map[string]wordStyle {
 		s.look = s.look.with(style.child("rPr"))
 		// A style's id is translated, but its name is not.
 		name := strings.ToLower(style.value("name"))
-		if level, err := strconv.Atoi(strings.TrimPrefix(name, "heading ")); err == nil && strings.HasPrefix(name, "heading ") {
+		number, isHeading := strings.CutPrefix(name, "heading ")
+		if level, err := strconv.Atoi(number); isHeading && err == nil {
 			s.heading = level
 		} else if name == "title" {
 			s.heading = 1
@@ -92,14 +80,16 @@ func wordStyles(part *element) map[string]wordStyle {
 	return styles
 }
 
+// with applies a paragraph's properties to a style.
 func (s wordStyle) with(properties *element) wordStyle {
-	const bodyText = 10
+	const bodyText = 10 // the outline level that means "no heading"
 	s.heading = (properties.child("outlineLvl").number("val", s.heading-1) + 1) % bodyText
 	s.list = cmp.Or(properties.value("numPr", "numId"), s.list)
 	s.depth = properties.child("numPr", "ilvl").number("val", s.depth)
 	return s
 }
 
+// with applies a run's properties.
 func (l look) with(properties *element) look {
 	for _, property := range properties.children() {
 		switch property.tag {
@@ -114,16 +104,10 @@ func (l look) with(properties *element) look {
 	return l
 }
 
-// enter returns another part, whose links hold from now on.
+// enter returns another part, and makes its links the current ones.
 func (d *word) enter(name string) *element {
 	d.links = d.archive.links(name)
 	return d.part(name)
-}
-
-func (d *word) nested(container *element) string {
-	var w markdown.Writer
-	d.blocks(&w, container)
-	return d.copied(strings.TrimSpace(w.String()))
 }
 
 func (d *word) blocks(w *markdown.Writer, container *element) {
@@ -135,7 +119,8 @@ func (d *word) blocks(w *markdown.Writer, container *element) {
 			properties := e.child("pPr")
 			style := cmp.Or(d.styles[properties.value("pStyle")], builtInStyle(properties.value("pStyle"))).with(properties)
 			carried.WriteString(d.inline(e, style.look))
-			if !isRemoved(properties.child("rPr")) && cmp.Or(properties.child("framePr").attr("dropCap"), "none") == "none" {
+			isDropCap := cmp.Or(properties.child("framePr").attr("dropCap"), "none") != "none"
+			if !isRemoved(properties.child("rPr")) && !isDropCap {
 				d.paragraph(w, style, joinRuns(carried.String()))
 				carried.Reset()
 			}
@@ -162,6 +147,7 @@ func builtInStyle(id string) wordStyle {
 	return wordStyle{}
 }
 
+// isRemoved reports whether a tracked change deletes a paragraph's end or a row, or moves it away.
 func isRemoved(properties *element) bool {
 	return properties.child("del") != nil || properties.child("moveFrom") != nil
 }
@@ -172,7 +158,7 @@ func (d *word) paragraph(w *markdown.Writer, style wordStyle, text string) {
 	case style.heading > 0 && strings.TrimSpace(text) != "":
 		w.Heading(style.heading, strings.TrimPrefix(marker, bullet)+" "+text)
 	case marker != "" && marker != bullet && strings.TrimSpace(text) == "":
-		w.Paragraph(marker) // a table's rows are often numbered so
+		w.Paragraph(marker) // An empty paragraph often numbers a table's row.
 	case marker != "":
 		w.Item(style.depth, marker, text)
 	default:
@@ -188,22 +174,13 @@ func (d *word) table(table *element) (rows [][]string) {
 		row := d.blanks(tr.child("trPr", "gridBefore").number("val", 0))
 		for tc := range tr.all("tc") {
 			if tc.child("tcPr", "cellDel") == nil {
-				row = append(row, d.nested(tc))
+				row = append(row, d.nested(d.blocks, tc))
 				row = append(row, d.blanks(tc.child("tcPr", "gridSpan").number("val", 1)-1)...)
 			}
 		}
 		rows = append(rows, row)
 	}
 	return rows
-}
-
-// blanks are the cells that a wider one covers.
-func (a *archive) blanks(count int) []string {
-	count = min(count, maxSpan)
-	if count <= 0 || !a.spend(&a.nodes, count) {
-		return nil
-	}
-	return make([]string, count)
 }
 
 func (d *word) inline(parent *element, inherited look) string {
@@ -225,13 +202,13 @@ func (d *word) inline(parent *element, inherited look) string {
 		case "checkBox":
 			return checkBox(cmp.Or(e.child("checked"), e.child("default")).isOn())
 		case "hyperlink":
-			return d.linked(d.inline(e, inherited), d.links[e.attr("id")].target)
+			return d.linked(d.inline(e, inherited), d.links.ByID[e.attr("id")].Target)
 		case "footnoteReference", "endnoteReference", "commentReference":
 			return d.label(strings.TrimSuffix(e.tag, "Reference"), e.attr("id"))
 		case "oMath":
 			return formula(e)
 		case "txbxContent":
-			return "\n" + d.nested(e) + "\n"
+			return "\n" + d.nested(d.blocks, e) + "\n"
 		case "inline", "anchor":
 			if e.child("graphic", "graphicData", "pic") != nil {
 				return picture(e.child("docPr").attr("descr"))
@@ -249,58 +226,23 @@ func (d *word) inline(parent *element, inherited look) string {
 	})
 }
 
-func checkBox(checked bool) string {
-	if checked {
-		return "☒"
-	}
-	return "☐"
-}
-
-// symbol knows the Greek letters and the commonest signs of the fonts that have no Unicode.
-func symbol(font, code string) string {
-	const latin, greek = "abcdefghijklmnopqrstuvwxyzDFGLPQSWXY£³±´¸¹»¥®¬°·", "αβχδεφγηιϕκλμνοπθρστυϖωξψζΔΦΓΛΠΘΣΩΞΨ≤≥±×÷≠≈∞→←°•"
-	const dingbats, signs = "üûþý¨oà", "✓✗☒☒☐☐→"
-	number, _ := strconv.ParseUint(code, 16, 16)
-	from, to := latin, greek
-	if font == "Wingdings" {
-		from, to = dingbats, signs
-	} else if font != "Symbol" {
-		return string(rune(max(number, ' ')))
-	}
-	if at := slices.Index([]rune(from), rune(number&0xff)); at >= 0 {
-		return string([]rune(to)[at])
-	}
-	return "[symbol]"
-}
-
 // label numbers the notes of a kind in the order of their first mention.
 func (d *word) label(kind, id string) string {
 	key := [2]string{kind, id}
 	if d.labels[key] == "" {
-		d.counts[kind]++
-		d.labels[key] = noteLabel(kind, d.counts[kind])
+		d.labels[key] = d.counts.next(kind)
 	}
 	return d.labels[key]
 }
 
-func noteLabel(kind string, number int) string {
-	return "[^" + strings.TrimPrefix(kind, "footnote") + strconv.Itoa(number) + "]"
-}
-
+// notes writes the notes of one kind that the text refers to.
 func (d *word) notes(w *markdown.Writer, kind, part string) {
 	if d.counts[kind] == 0 {
 		return
 	}
 	for note := range d.enter(part).all(kind) {
 		if label := d.labels[[2]string{kind, note.attr("id")}]; label != "" {
-			w.Paragraph(noteText(label, note.attr("author"), d.nested(note)))
+			w.Paragraph(noteText(label, note.attr("author"), d.nested(d.blocks, note)))
 		}
 	}
-}
-
-func noteText(label, author, text string) string {
-	if author != "" {
-		text = author + ": " + text
-	}
-	return label + ": " + text
 }

@@ -1,0 +1,142 @@
+package zipparts
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"io"
+
+	"github.com/orisano/gosax"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
+)
+
+// Decoder reads the XML of one part, a bounded token at a time. encoding/xml takes ten times as long.
+// Names lose their prefixes, which suits both dialects of Office's XML.
+type Decoder struct {
+	// Depth is how many elements are open.
+	Depth int
+	// Name and Attributes belong to the latest Start or End. They are valid until the next token.
+	Name       []byte
+	Attributes Attributes
+
+	event    gosax.Event
+	tokens   *gosax.Reader
+	content  io.LimitedReader
+	maxToken int64
+}
+
+// Token is a kind of thing that XML consists of.
+type Token uint8
+
+// The tokens. An empty element gives a Start and an End.
+const (
+	// Done follows the last token, and comes with every error.
+	Done Token = iota
+	Start
+	End
+	Text
+)
+
+// Decode hands a part's XML to read. A tag or a text of more than about maxToken bytes is [ErrTooLarge].
+func Decode(ctx context.Context, part *zip.File, maxToken int64, read func(*Decoder) error) error {
+	content, err := part.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	d := &Decoder{maxToken: maxToken}
+	// The formats allow only UTF-8, and UTF-16 with a byte order mark.
+	d.content.R = ctxio.Reader(ctx, transform.NewReader(content, unicode.BOMOverride(transform.Nop)))
+	d.tokens = gosax.NewReaderSize(&d.content, 16<<10)
+	d.tokens.EmitSelfClosingTag = true
+	return read(d)
+}
+
+// Next moves on to the next token. It passes over comments and declarations.
+func (d *Decoder) Next() (_ Token, err error) {
+	for {
+		d.content.N = d.maxToken
+		d.event, err = d.tokens.Event()
+		switch kind := d.event.Type(); {
+		case d.content.N == 0:
+			return Done, ErrTooLarge
+		case err != nil:
+			return Done, err
+		case kind == gosax.EventStart:
+			d.Depth++
+			d.readTag()
+			return Start, nil
+		case kind == gosax.EventEnd && d.Depth > 0:
+			d.Depth--
+			d.readTag()
+			return End, nil
+		case kind == gosax.EventText, kind == gosax.EventCData:
+			return Text, nil
+		case kind == gosax.EventEOF && d.Depth == 0:
+			return Done, nil
+		case kind == gosax.EventEOF, kind == gosax.EventEnd:
+			return Done, io.ErrUnexpectedEOF
+		}
+	}
+}
+
+func (d *Decoder) readTag() {
+	d.Name, d.Attributes = gosax.Name(d.event.Bytes)
+	d.Name = withoutPrefix(d.Name)
+}
+
+func withoutPrefix(name []byte) []byte {
+	if len(name) < len("a:b") {
+		return name
+	}
+	return name[bytes.IndexByte(name, ':')+1:]
+}
+
+// Text unescapes the latest Text, in place. Call it once for each.
+func (d *Decoder) Text() ([]byte, error) {
+	if d.event.Type() == gosax.EventCData {
+		return bytes.TrimSuffix(bytes.TrimPrefix(d.event.Bytes, []byte("<![CDATA[")), []byte("]]>")), nil
+	}
+	return gosax.Unescape(d.event.Bytes)
+}
+
+// Each calls visit at the start of every element that visit has not consumed itself.
+func (d *Decoder) Each(visit func() error) error {
+	for {
+		token, err := d.Next()
+		if token == Start {
+			err = visit()
+		}
+		if err != nil || token == Done {
+			return err
+		}
+	}
+}
+
+// Attributes are those of one element, as its tag spells them.
+type Attributes []byte
+
+// Raw returns an attribute's value, still escaped, or nil.
+// It prefers an attribute with a prefix, since a slide has both an id and an r:id.
+func (a Attributes) Raw(name string) (value []byte) {
+	for rest := []byte(a); len(rest) > 0; {
+		var found gosax.Attribute
+		found, rest, _ = gosax.NextAttribute(rest) // A broken attribute ends the list.
+		if len(found.Value) > 1 && string(withoutPrefix(found.Key)) == name {
+			value = found.Value[1 : len(found.Value)-1]
+			if len(found.Key) > len(name) || bytes.IndexByte(rest, ':') < 0 {
+				break
+			}
+		}
+	}
+	return value
+}
+
+// Get returns an attribute's value. One that is missing or broken is empty.
+func (a Attributes) Get(name string) string {
+	value, _ := gosax.Unescape(bytes.Clone(a.Raw(name)))
+	return string(value)
+}

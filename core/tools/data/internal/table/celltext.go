@@ -1,0 +1,52 @@
+package table
+
+import (
+	"bytes"
+	"strconv"
+
+	"github.com/hostkeep/hostkeep/core/internal/zipparts"
+	"github.com/hostkeep/hostkeep/internal/lib/lazy"
+)
+
+// escapedRune is how a workbook spells a character that XML cannot hold.
+var escapedRune = lazy.Regexp(`_x[[:xdigit:]]{4}_`)
+
+// appendText consumes a workbook's cell or shared string. It appends the runs of
+// text (t) without their phonetic hints (rPh) or, if there are none, the value (v).
+func appendText(to []byte, d *zipparts.Decoder) (text []byte, hasFormula bool, err error) {
+	start, wanted, hasRuns, phonetic := len(to), false, false, false
+	for depth := d.Depth; d.Depth >= depth; {
+		switch token, err := d.Next(); {
+		case err != nil:
+			return nil, false, err
+		case len(to)-start > maxRowBytes:
+			return nil, false, errLongRow
+		case token == zipparts.Start:
+			phonetic = phonetic || string(d.Name) == "rPh"
+			hasFormula = hasFormula || string(d.Name) == "f"
+			isRun := string(d.Name) == "t" && !phonetic
+			if isRun && !hasRuns {
+				to, hasRuns = to[:start], true
+			}
+			wanted = isRun || string(d.Name) == "v" && !hasRuns
+		case token == zipparts.End:
+			wanted = false
+			phonetic = phonetic && string(d.Name) != "rPh"
+		case wanted:
+			plain, err := d.Text()
+			if err != nil {
+				return nil, false, err
+			}
+			to = append(to, plain...)
+		}
+	}
+	if bytes.Contains(to[start:], []byte("_x")) {
+		to = append(to[:start], escapedRune().ReplaceAllFunc(to[start:], unescapeRune)...)
+	}
+	return to, hasFormula, nil
+}
+
+func unescapeRune(spelled []byte) []byte {
+	code, _ := strconv.ParseUint(string(spelled[2:6]), 16, 16)
+	return []byte(string(rune(code)))
+}
