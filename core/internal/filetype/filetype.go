@@ -2,7 +2,6 @@
 package filetype
 
 import (
-	"bytes"
 	"encoding/binary"
 	"io"
 	"path"
@@ -26,6 +25,7 @@ const (
 	Workbook
 	// Locked is a file of Microsoft Office that has a password.
 	Locked
+	// OldOffice is a .doc, .ppt or .xls.
 	OldOffice
 	// IWork is a file of Pages, Keynote or Numbers.
 	IWork
@@ -41,7 +41,7 @@ const (
 	startBytes = 1024
 )
 
-// Named goes by a file's name alone, and knows no pictures.
+// Named guesses the kind from a file's name alone. It never reports a picture.
 func Named(name string) Kind {
 	// Office's locks and macOS's attribute files are named after the document that they lie beside.
 	if strings.HasPrefix(name, "~$") || strings.HasPrefix(name, "._") {
@@ -64,7 +64,8 @@ func Named(name string) Kind {
 	return Other
 }
 
-// Of goes by a file's first bytes, and by its name where they leave a choice. A file that cannot be read is [Other].
+// Of tells the kind from a file's first bytes, and from its name where those leave a choice.
+// A file that cannot be read is [Other].
 func Of(name string, file io.ReaderAt) Kind {
 	start, named := readAt(file, 0, startBytes), Named(name)
 	switch {
@@ -91,7 +92,10 @@ func Of(name string, file io.ReaderAt) Kind {
 }
 
 // IsZip reports whether a file starts as a zip archive does.
-func IsZip(file io.ReaderAt) bool { return readAt(file, 0, len(zipMagic)) == zipMagic }
+func IsZip(file io.ReaderAt) bool { return StartsWith(file, zipMagic) }
+
+// StartsWith reports whether a file's first bytes are magic. They are not if it cannot be read.
+func StartsWith(file io.ReaderAt, magic string) bool { return readAt(file, 0, len(magic)) == magic }
 
 func readAt(file io.ReaderAt, offset int64, length int) string {
 	buffer := make([]byte, length)
@@ -99,18 +103,20 @@ func readAt(file io.ReaderAt, offset int64, length int) string {
 	return string(buffer[:n])
 }
 
-// isEncrypted looks in the first part of a compound file's directory, whose names are UTF-16.
+// isEncrypted looks for Office's streams of encrypted content in the first part of a compound file's directory.
+// The names there are UTF-16.
 func isEncrypted(header string, file io.ReaderAt) bool {
 	const shiftAt, directoryAt, largestShift = 30, 48, 12
 	if len(header) < directoryAt+4 {
 		return false
 	}
 	sector := int64(binary.LittleEndian.Uint32([]byte(header[directoryAt:])))
-	names := bytes.ReplaceAll([]byte(readAt(file, (sector+1)<<min(header[shiftAt], largestShift), 1<<largestShift)), []byte{0}, nil)
-	return bytes.Contains(names, []byte("EncryptedPackage")) || bytes.Contains(names, []byte("EncryptionInfo"))
+	directory := readAt(file, (sector+1)<<min(header[shiftAt], largestShift), 1<<largestShift)
+	names := strings.ReplaceAll(directory, "\x00", "")
+	return strings.Contains(names, "EncryptedPackage") || strings.Contains(names, "EncryptionInfo")
 }
 
-// MediaType is that of a [Picture], or "".
+// MediaType returns the media type of a [Picture], or "".
 func MediaType(file io.ReaderAt) string { return mediaType(readAt(file, 0, startBytes)) }
 
 func mediaType(magic string) string {
@@ -146,7 +152,8 @@ func (k Kind) IsDocument() bool {
 	return k != Other && k != Notebook && k != Picture && k != OtherPicture
 }
 
-// NotText says what a file of this kind is and how to read it, naming only tools that the client is offered. It is nil for text.
+// NotText returns the refusal to read a file of this kind as text, or nil if it is text.
+// The refusal names the tool that reads the file, if the client is offered that tool.
 func (k Kind) NotText(offers func(tool string) bool) error {
 	readBy := func(what, tool string) error {
 		if offers(tool) {
@@ -166,14 +173,17 @@ func (k Kind) NotText(offers func(tool string) bool) error {
 	case Locked:
 		return ErrPassword
 	case OldOffice:
-		return refusal.New(refusal.NotText, "the file is in Office's old format (.doc, .ppt or .xls), which is not read; ask the owner to save it as .docx, .pptx or .xlsx")
+		return refusal.New(refusal.NotText, "the file is in Office's old format (.doc, .ppt or .xls), which is not read; "+
+			"ask the owner to save it as .docx, .pptx or .xlsx")
 	case IWork:
-		return refusal.New(refusal.NotText, "the file is in the format of Pages, Keynote or Numbers, which is not read; ask the owner to export it as PDF or for Office")
+		return refusal.New(refusal.NotText, "the file is in the format of Pages, Keynote or Numbers, which is not read; "+
+			"ask the owner to export it as PDF or for Office")
 	case OtherPicture:
-		return refusal.New(refusal.NotText, "the file is a HEIC, AVIF or TIFF image, which is not read; ask the owner to export it as JPEG or PNG")
+		return refusal.New(refusal.NotText,
+			"the file is a HEIC, AVIF or TIFF image, which is not read; ask the owner to export it as JPEG or PNG")
 	}
 	return nil
 }
 
 // ErrPassword is the refusal of an encrypted document.
-var ErrPassword error = &refusal.Error{Code: refusal.NotText, Message: "the document is protected by a password; ask the owner for a copy without one"}
+var ErrPassword error = refusal.New(refusal.NotText, "the document is protected by a password; ask the owner for a copy without one")

@@ -1,4 +1,4 @@
-// Package photo makes a picture fit what models take.
+// Package photo scales a picture down to what models accept, and turns it upright.
 package photo
 
 import (
@@ -14,15 +14,18 @@ import (
 
 	"golang.org/x/image/draw"
 	_ "golang.org/x/image/webp" // likewise
+	"golang.org/x/sync/semaphore"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
 )
 
 const (
-	// maxBytes is what still fits, in base64, in the 5 MB that model APIs take for an image. They take no side over maxSide.
+	// maxBytes is what still fits, in base64, in the 5 MB that model APIs take for an image.
 	maxBytes = 3_750_000
-	maxSide  = 8000
-	// A picture that is made anew has a longer side of fittedSide pixels at most. A long screenshot stays legible within fittedPixels.
+	// maxSide is the longest side that they take.
+	maxSide = 8000
+	// fittedSide bounds the longer side of a scaled picture. A long screenshot
+	// would not be legible at that size, so it is bounded by fittedPixels instead.
 	fittedSide   = 2000
 	fittedPixels = 3_000_000
 	// maxPixels has room for a phone's 108 megapixels, and maxFileBytes for any camera's file.
@@ -31,7 +34,7 @@ const (
 )
 
 // decoding lets one picture at a time take its hundreds of megabytes.
-var decoding = make(chan struct{}, 1)
+var decoding = semaphore.NewWeighted(1)
 
 // Fitted is a picture for a model.
 type Fitted struct {
@@ -41,7 +44,8 @@ type Fitted struct {
 	Size, Original image.Point
 }
 
-// Fit returns a PNG, JPEG, GIF or WebP file as it is, unless it is too large or lies on its side: models do not turn a photo as viewers do.
+// Fit returns a PNG, JPEG, GIF or WebP file as it is, unless it is too large or stored on its side.
+// Models do not turn a photo as viewers do.
 func Fit(ctx context.Context, file io.ReaderAt, size int64) (Fitted, error) {
 	whole := func() *io.SectionReader { return io.NewSectionReader(file, 0, size) }
 	config, _, _ := image.DecodeConfig(whole()) // a small file is passed on even so, and a large one fails below
@@ -55,17 +59,18 @@ func Fit(ctx context.Context, file io.ReaderAt, size int64) (Fitted, error) {
 		pixels *= 2
 	}
 	if size > maxFileBytes || pixels > maxPixels {
-		return Fitted{}, refusal.New(refusal.TooLarge, "the image is too large to scale down (%d by %d pixels, %d bytes); ask the owner for a smaller copy", config.Width, config.Height, size)
+		return Fitted{}, refusal.New(refusal.TooLarge,
+			"the image is too large to scale down (%d by %d pixels, %d bytes); ask the owner for a smaller copy",
+			config.Width, config.Height, size)
 	}
-	select {
-	case decoding <- struct{}{}:
-		defer func() { <-decoding }()
-	case <-ctx.Done():
-		return Fitted{}, ctx.Err()
+	if err := decoding.Acquire(ctx, 1); err != nil {
+		return Fitted{}, err
 	}
+	defer decoding.Release(1)
 	picture, _, err := image.Decode(whole())
 	if err != nil || picture.Bounds().Empty() {
-		return Fitted{}, refusal.New(refusal.NotText, "the image is damaged, cut short or animated, so it cannot be scaled down; ask the owner for a copy as JPEG or PNG")
+		return Fitted{}, refusal.New(refusal.NotText,
+			"the image is damaged, cut short or animated, so it cannot be scaled down; ask the owner for a copy as JPEG or PNG")
 	}
 	fitted := Fitted{Remade: true, Original: orientation.turn(picture.Bounds().Size())}
 	small := redraw(picture, orientation)
@@ -84,7 +89,7 @@ func redraw(picture image.Image, orientation orientation) *image.RGBA {
 		scale = min(1, maxSide/long, math.Sqrt(fittedPixels/(long*short)))
 	}
 	size = image.Pt(max(int(float64(size.X)*scale+0.5), 1), max(int(float64(size.Y)*scale+0.5), 1))
-	// The quick filter looks at four pixels, so only halving leaves none out.
+	// The quick filter looks at four pixels, so it skips none only if each step at most halves the size.
 	for from := picture.Bounds(); from.Dx() > 2*size.X && from.Dy() > 2*size.Y; from = picture.Bounds() {
 		half := image.NewRGBA(image.Rect(0, 0, from.Dx()/2, from.Dy()/2))
 		draw.ApproxBiLinear.Scale(half, half.Rect, picture, from, draw.Src, nil)

@@ -28,7 +28,7 @@ type Decoder struct {
 	maxToken int64
 }
 
-// Token is a kind of thing that XML consists of.
+// Token says what [Decoder.Next] has reached.
 type Token uint8
 
 // The tokens. An empty element gives a Start and an End.
@@ -128,7 +128,7 @@ func (a Attributes) Raw(name string) (value []byte) {
 		if len(found.Value) > 1 && string(withoutPrefix(found.Key)) == name {
 			value = found.Value[1 : len(found.Value)-1]
 			if len(found.Key) > len(name) || bytes.IndexByte(rest, ':') < 0 {
-				break
+				break // This one has a prefix, or no later one has.
 			}
 		}
 	}

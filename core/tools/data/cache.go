@@ -15,8 +15,8 @@ const (
 	keptFor = 15 * time.Minute
 )
 
-// cacheKey is all that a file's tables depend on. It names no project or path:
-// a call has a key only for content that it has just read, whole, under its own rules.
+// cacheKey is all that a file's tables depend on. It needs no project or path, because a
+// call can make the key only by reading the whole file, under its own project's rules.
 type cacheKey struct {
 	content uint64
 	options table.Options
@@ -48,7 +48,7 @@ func (c *cache) get(key cacheKey) *table.File {
 	return nil
 }
 
-// put also weighs every file again, since each grows with the columns that are loaded.
+// put also checks the size of every other file again, since each grows with the columns that are loaded.
 func (c *cache) put(key cacheKey, file *table.File) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()

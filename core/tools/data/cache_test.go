@@ -1,10 +1,7 @@
 package data
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"testing"
 
@@ -28,20 +25,5 @@ func TestTheCacheHoldsTheLatestFilesThatFit(t *testing.T) {
 	kept.put(cacheKey{content: 3}, read(10000))
 	if got := fmt.Sprint(has(0), has(1), has(2), has(3)); got != "false true true false" {
 		t.Errorf("kept: %s", got)
-	}
-}
-
-func TestContentThatChangedSinceItWasHashedIsNotRead(t *testing.T) {
-	content := bytes.Repeat([]byte("0123456789"), hashBlockBytes/4)
-	hashed, err := hashBlocks(t.Context(), bytes.NewReader(content), int64(len(content)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if got, err := io.ReadAll(io.NewSectionReader(hashed, 3, 1<<30)); err != nil || !bytes.Equal(got, content[3:]) {
-		t.Fatalf("read %d bytes: %v", len(got), err)
-	}
-	content[hashBlockBytes+1] = 'x'
-	if _, err := io.ReadAll(io.NewSectionReader(hashed, 0, 1<<30)); !errors.Is(err, errChanged) {
-		t.Errorf("got %v", err)
 	}
 }

@@ -1,5 +1,8 @@
 // Package data has query_data: one reading SQL statement over a SQLite
 // database, or over the table in a CSV, JSON or XLSX file.
+//
+// Start with data.go. tables.go serves files that are no database, through
+// internal/table and cache.go, and render.go writes the answer.
 package data
 
 import (
@@ -13,6 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/hostkeep/hostkeep/core"
+	"github.com/hostkeep/hostkeep/core/internal/filetype"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
@@ -44,22 +48,23 @@ type queryArgs struct {
 }
 
 type tool struct {
-	engine ports.SQL
-	turns  *semaphore.Weighted
-	kept   *cache
+	engine  ports.SQL
+	running *semaphore.Weighted
+	cache   *cache
 }
 
 // Tool returns query_data.
 func Tool(engine ports.SQL) core.Tool {
 	return core.Reader(core.Spec{
-		Name:        "query_data",
-		Description: "Run read-only SQL on a SQLite database (also one in use), or on a CSV, TSV, JSON, JSON Lines or XLSX file as table data. Answers in CSV.",
+		Name: "query_data",
+		Description: "Run read-only SQL on a SQLite database (also one in use), " +
+			"or on a CSV, TSV, JSON, JSON Lines or XLSX file as table data. Answers in CSV.",
 	}, tool{engine, semaphore.NewWeighted(parallelQueries), &cache{capacity: keptBytes}}.call)
 }
 
 func (t tool) call(ctx context.Context, call *core.Call, args queryArgs) (core.Answer, error) {
 	path, err := call.Path(args.Path)
-	if err = cmp.Or(err, args.check()); err != nil {
+	if err := cmp.Or(err, args.check()); err != nil {
 		return core.Answer{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
@@ -69,15 +74,15 @@ func (t tool) call(ctx context.Context, call *core.Call, args queryArgs) (core.A
 		return core.Answer{}, err
 	}
 	defer file.Close()
-	database, turns := isDatabase(file), int64(1)
+	database, weight := filetype.StartsWith(file, databaseMagic), int64(1)
 	if !database {
 		// A table is read into memory, so a large one takes the place of several queries.
-		turns = min(1+file.Info().Size/memoryBytes, parallelQueries)
+		weight = min(1+file.Info().Size/memoryBytes, parallelQueries)
 	}
-	if t.turns.Acquire(ctx, turns) != nil {
+	if t.running.Acquire(ctx, weight) != nil {
 		return core.Answer{}, refusal.New(refusal.Busy, "other queries were running all the while; try again")
 	}
-	defer t.turns.Release(turns)
+	defer t.running.Release(weight)
 
 	query := ports.SQLQuery{
 		Statement: strings.TrimSpace(args.SQL), MaxRows: cmp.Or(args.Limit, defaultRows), MaxBytes: call.Limits.AnswerBytes,
@@ -104,23 +109,17 @@ func (a queryArgs) check() error {
 	return nil
 }
 
-func isDatabase(file ports.File) bool {
-	start := make([]byte, len(databaseMagic))
-	_, _ = file.ReadAt(start, 0) // A file that cannot be read fails as a table.
-	return string(start) == databaseMagic
-}
-
 func (t tool) askDatabase(ctx context.Context, file *project.File, query ports.SQLQuery, redactor redact.Redactor) (core.Answer, error) {
 	query.Statement = cmp.Or(query.Statement, databaseSchema)
-	result, err := t.engine.QueryDatabase(ctx, beside(file), query)
+	result, err := t.engine.QueryDatabase(ctx, databaseFiles(file), query)
 	if err != nil {
 		return core.Answer{}, withHint(err, "leave sql out to see the schema")
 	}
 	return render(result, redactor, query.MaxBytes), nil
 }
 
-// beside opens a database's files in the folder that is held for it, under the project's rules.
-func beside(file *project.File) ports.Database {
+// databaseFiles opens a database, its log and its journal through the handle of their folder, under the project's rules.
+func databaseFiles(file *project.File) ports.Database {
 	return func(suffix string) (opened ports.File, err error) {
 		entry, err := file.Place.Sibling(file.Info().Name + suffix)
 		if err == nil {
@@ -136,7 +135,7 @@ func beside(file *project.File) ports.Database {
 	}
 }
 
-// withHint words a fault in the statement, with a hint if it names something that is not there.
+// withHint turns an error in the statement into a refusal. The hint is given if the statement names something that is not there.
 func withHint(err error, hint string) error {
 	fault, ok := errors.AsType[*ports.SQLError](err)
 	if !ok {
@@ -148,20 +147,29 @@ func withHint(err error, hint string) error {
 	return refusal.New(refusal.InvalidArgument, "%s; %s", project.Quote(text.Cut(fault.Message, 300)), hint)
 }
 
+// explain turns the engine's errors into refusals.
 func explain(err error) error {
 	switch {
 	case errors.Is(err, ports.ErrNotOneRead):
-		return refusal.New(refusal.InvalidArgument, "sql must be one statement that only reads this file, such as SELECT, WITH … SELECT or PRAGMA table_info")
+		return refusal.New(refusal.InvalidArgument,
+			"sql must be one statement that only reads this file, such as SELECT, WITH … SELECT or PRAGMA table_info")
 	case errors.Is(err, ports.ErrSQLMemory):
-		return refusal.New(refusal.TooLarge, "the statement needs more than %d MiB of memory, or a single value is too long; select less, or only length() of a large value", memoryBytes>>20)
+		return refusal.New(refusal.TooLarge,
+			"the statement needs more than %d MiB of memory, or a single value is too long; "+
+				"select less, or only length() of a large value", memoryBytes>>20)
 	case errors.Is(err, ports.ErrSQLScratch):
-		return refusal.New(refusal.TooLarge, "the statement needs more than %d GiB of temporary storage; sort or group fewer rows and columns", scratchBytes>>30)
+		return refusal.New(refusal.TooLarge,
+			"the statement needs more than %d GiB of temporary storage; sort or group fewer rows and columns", scratchBytes>>30)
 	case errors.Is(err, ports.ErrDamaged):
-		return refusal.New(refusal.Failed, "the database is damaged or cut short where this statement reads it; PRAGMA integrity_check may say more")
+		return refusal.New(refusal.Failed,
+			"the database is damaged or cut short where this statement reads it; PRAGMA integrity_check may say more")
 	case errors.Is(err, ports.ErrUnsettled):
-		return refusal.New(refusal.Busy, "another program changed the database during every attempt to read it; try again, or with a statement that reads less; a database with journal_mode=WAL is rarely this busy")
+		return refusal.New(refusal.Busy,
+			"another program changed the database during every attempt to read it; "+
+				"try again, or with a statement that reads less; a database with journal_mode=WAL is rarely this busy")
 	case errors.Is(err, context.DeadlineExceeded):
-		return refusal.New(refusal.Timeout, "the query did not end within %s; read fewer rows and columns, or check its joins and recursion", timeLimit)
+		return refusal.New(refusal.Timeout,
+			"the query did not end within %s; read fewer rows and columns, or check its joins and recursion", timeLimit)
 	}
 	return err
 }

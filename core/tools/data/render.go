@@ -13,7 +13,7 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// render spells a result as CSV, in whole rows as far as they fit.
+// render writes a result as CSV, with as many whole rows as fit.
 func render(result ports.SQLResult, redactor redact.Redactor, budget int) core.Answer {
 	fields := make([]string, len(result.Columns))
 	for i, name := range result.Columns {
@@ -25,7 +25,7 @@ func render(result ports.SQLResult, redactor redact.Redactor, budget int) core.A
 		for i, value := range row {
 			fields[i] = field(value)
 		}
-		// A value that the engine has cut must not pass for whole because its mask is short.
+		// The length is judged before masking, which could make a value that the engine has cut look whole.
 		unmasked := strings.Join(fields, ",")
 		line := redactor.String(unmasked)
 		switch {
@@ -33,13 +33,16 @@ func render(result ports.SQLResult, redactor redact.Redactor, budget int) core.A
 		case shown == 0:
 			header := lines.Answer().Payload[0].Text
 			return core.Text(header + text.Cut(line, budget-len(header))).
-				Note("the first row alone is longer than limits.answer_bytes and was cut; select fewer columns, or parts of them with substr")
+				Note("the first row alone is longer than limits.answer_bytes and was cut; " +
+					"select fewer columns, or parts of them with substr")
 		default:
-			return lines.Answer().Note("only the first %d rows fit in limits.answer_bytes; aggregate, select fewer columns, or go on with LIMIT and OFFSET", shown)
+			return lines.Answer().Note("only the first %d rows fit in limits.answer_bytes; "+
+				"aggregate, select fewer columns, or go on with LIMIT and OFFSET", shown)
 		}
 	}
 	if result.More {
-		return lines.Answer().Note("there are more rows than these %d; aggregate, raise limit, or go on with LIMIT and OFFSET", len(result.Rows))
+		return lines.Answer().
+			Note("there are more rows than these %d; aggregate, raise limit, or go on with LIMIT and OFFSET", len(result.Rows))
 	}
 	return lines.Answer()
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/internal/filetype"
+	"github.com/hostkeep/hostkeep/core/internal/hashed"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
@@ -23,37 +24,39 @@ const (
 	maxNoteBytes = 600
 )
 
+// askTables answers for a CSV, JSON or XLSX file. It parses the file again only if the cache lacks a sheet that is needed.
 func (t tool) askTables(ctx context.Context, call *core.Call, file *project.File, query ports.SQLQuery, args queryArgs) (core.Answer, error) {
 	if file.Info().Size > maxTableFileBytes {
-		return core.Answer{}, refusal.New(refusal.TooLarge, "only a SQLite database may be larger than %d GiB; search_text can still look into a text file", maxTableFileBytes>>30)
+		return core.Answer{}, refusal.New(refusal.TooLarge,
+			"only a SQLite database may be larger than %d GiB; search_text can still look into a text file", maxTableFileBytes>>30)
 	}
 	if kind := filetype.Of(file.Info().Name, file); kind.IsDocument() && kind != filetype.Workbook {
 		return core.Answer{}, kind.NotText(call.Offers)
 	}
-	content, err := hashBlocks(ctx, file, file.Info().Size)
+	content, err := hashed.Read(ctx, file, file.Info().Size)
 	if err != nil {
 		return core.Answer{}, err
 	}
-	key := cacheKey{content: content.sum(), options: table.Options{Name: file.Info().Name, Encoding: args.Encoding}}
+	key := cacheKey{content: content.Sum, options: table.Options{Name: file.Info().Name, Encoding: args.Encoding}}
 	if args.Decimal != "" {
 		key.options.Decimal = args.Decimal[0]
 	}
 	wantSheet := func(name string) bool {
-		// A quote in a name is doubled in the statement.
+		// A statement doubles a quote in a name, so only the part before the first one is looked for.
 		name, _, _ = strings.Cut(strings.NewReplacer("'", `"`, "`", `"`).Replace(name), `"`)
 		return query.Statement == "" || strings.Contains(strings.ToLower(query.Statement), strings.ToLower(name))
 	}
-	loaded := t.kept.get(key)
+	loaded := t.cache.get(key)
 	if earlier := loaded; earlier == nil || slices.ContainsFunc(earlier.Unread, wantSheet) {
 		loaded, err = table.Read(ctx, content, file.Info().Size, key.options, func(name string) bool {
 			return wantSheet(name) || earlier != nil && !slices.Contains(earlier.Unread, name)
 		})
-		if err = cmp.Or(content.failure, err); err != nil {
+		if err := cmp.Or(content.Err(), err); err != nil {
 			return core.Answer{}, err
 		}
 	}
 	if !call.Client.Transient {
-		defer t.kept.put(key, loaded) // By then it has grown by the columns that the statement reads.
+		defer t.cache.put(key, loaded) // By then it has grown by the columns that the statement reads.
 	}
 	if query.Statement == "" {
 		return describe(ctx, loaded.Tables, call.Redactor(), query.MaxBytes)
@@ -61,7 +64,7 @@ func (t tool) askTables(ctx context.Context, call *core.Call, file *project.File
 	return t.run(ctx, loaded.Tables, call.Redactor(), query)
 }
 
-// run notes only what the statement reads.
+// run answers a statement, with notes on just the tables and columns that it reads.
 func (t tool) run(ctx context.Context, tables []*table.Table, redactor redact.Redactor, query ports.SQLQuery) (core.Answer, error) {
 	var notes []string
 	var offered []ports.SQLTable
@@ -98,12 +101,13 @@ func withNotes(answer core.Answer, notes []string) core.Answer {
 		answer = answer.Note("%s", text.Cut(note, maxNoteBytes))
 	}
 	if len(notes) > maxNotes {
-		answer = answer.Note("%d more notes were left out; select fewer columns, or leave sql out to see each column's", len(notes)-maxNotes)
+		answer = answer.Note("%d more notes were left out; select fewer columns, or leave sql out to see each column's",
+			len(notes)-maxNotes)
 	}
 	return answer
 }
 
-// describe is the schema of a file that has none of its own.
+// describe answers with the schema of a file that has none of its own.
 func describe(ctx context.Context, tables []*table.Table, redactor redact.Redactor, budget int) (core.Answer, error) {
 	schema := ports.SQLResult{Columns: []string{"table", "column", "type", "example", "remark"}}
 	types := [...]string{ports.SQLInteger: "INTEGER", ports.SQLReal: "REAL", ports.SQLText: "TEXT"}
@@ -116,7 +120,8 @@ func describe(ctx context.Context, tables []*table.Table, redactor redact.Redact
 				return core.Answer{}, err
 			}
 			row := make([]ports.SQLValue, len(schema.Columns))
-			for i, value := range []string{found.Name, name, types[column.Type], text.Cut(redactor.Whole(column.Example), 60), strings.Join(column.Remarks, ". It ")} {
+			example := text.Cut(redactor.Whole(column.Example), 60)
+			for i, value := range []string{found.Name, name, types[column.Type], example, strings.Join(column.Remarks, ". It ")} {
 				if value != "" {
 					row[i] = ports.SQLValue{Type: ports.SQLText, Bytes: []byte(value)}
 				}

@@ -11,16 +11,16 @@ import (
 // sharedPages is how many pages it takes to repay opening a PDF a second time.
 const sharedPages = 40
 
-// readAhead converts three times as many pages as a client has read through, if the PDF
-// is open anyway. Opening it for each answer would cost as much as the pages do.
+// readAhead converts the next pages for a client that is paging through a PDF: three times as many as it has read.
+// Opening the PDF for each answer would cost as much as converting the pages does.
 func (d *document) readAhead(read, wanted span) {
 	if d.pdf != nil {
-		// The call that wants a page which fails will say so.
+		// A failure is reported later, by the call that wants that page.
 		_ = d.convertPages(span{read.last + 1, min(wanted.last, read.last+3*(read.last-read.first))}, time.Second)
 	}
 }
 
-// convertPages fills in a PDF's pages for as long as it has time, and many of them side by side.
+// convertPages converts the pages that are missing, until limit has passed. If they are many, a helper takes a share.
 func (d *document) convertPages(pages span, limit time.Duration) (err error) {
 	var missing []int
 	for number := pages.first; number <= pages.last; number++ {
@@ -52,7 +52,8 @@ func (d *document) convertPages(pages span, limit time.Duration) (err error) {
 	return nil
 }
 
-// startHelper has a second copy of the document take pages from the queue. One that it fails on stays missing.
+// startHelper opens a second copy of the document, which takes pages from the same queue.
+// join waits for it and adds its pages. A page that it fails on stays missing.
 func (d *document) startHelper(queue iter.Seq[int]) (join func(abandon bool)) {
 	ctx, cancel := context.WithCancel(d.ctx)
 	helper := &document{conversion: conversion{bodies: map[int]string{}, bytes: d.bytes}, reader: d.reader, ctx: ctx, file: d.file}
@@ -72,7 +73,7 @@ func (d *document) startHelper(queue iter.Seq[int]) (join func(abandon bool)) {
 	})
 	return func(abandon bool) {
 		defer cancel()
-		// The engine may have no room for it until this document is closed.
+		// A helper that still waits for the engine may get no turn until this document is closed.
 		if abandon || !working.Load() {
 			cancel()
 		}

@@ -1,28 +1,23 @@
 package documents
 
 import (
-	"context"
-	"hash/maphash"
-	"io"
 	"sync"
 	"time"
 
 	"github.com/hostkeep/hostkeep/core/internal/filetype"
-	"github.com/hostkeep/hostkeep/ports"
 )
 
 const (
 	cacheBytes = 128 << 20
+	// entryBytes is about what an entry costs besides its text.
 	entryBytes = 256
 	// cacheTime is how long an unused cache holds on to its memory.
 	cacheTime = 30 * time.Minute
 )
 
-// cache keeps conversions in memory, so that no document's text is stored. It goes
-// by content: that is never stale, and still holds after a folder has been tidied.
+// cache keeps conversions in memory, so that no document's text is stored. The key is
+// the file's content, so an entry is never stale, and is still found after the file has moved.
 type cache struct {
-	seed maphash.Seed
-
 	mu      sync.Mutex
 	entries map[fingerprint]conversion
 	bytes   int
@@ -31,25 +26,7 @@ type cache struct {
 
 type fingerprint struct {
 	kind filetype.Kind
-	size int64
 	hash uint64
-}
-
-func (c *cache) fingerprint(ctx context.Context, kind filetype.Kind, file ports.File) (fingerprint, error) {
-	const chunkBytes, bytesBetweenChecks = 128 << 10, 16 << 20
-	var hash maphash.Hash
-	hash.SetSeed(c.seed)
-	size := file.Info().Size
-	chunk := make([]byte, min(size, chunkBytes))
-	for at := int64(0); at < size; at += bytesBetweenChecks {
-		if err := ctx.Err(); err != nil {
-			return fingerprint{}, err
-		}
-		if _, err := io.CopyBuffer(&hash, io.NewSectionReader(file, at, min(size-at, bytesBetweenChecks)), chunk); err != nil {
-			return fingerprint{}, err
-		}
-	}
-	return fingerprint{kind, size, hash.Sum64()}, nil
 }
 
 func (c *cache) get(key fingerprint) (conversion, bool) {
@@ -69,7 +46,7 @@ func (c *cache) put(key fingerprint, converted conversion) {
 		c.entries, c.expiry = map[fingerprint]conversion{}, time.AfterFunc(cacheTime, c.empty)
 	}
 	c.remove(key)
-	// Any entry may go. Dropping the oldest would leave a search of too large a folder with no hit at all.
+	// Entries go at random. If the oldest went, repeated searches of a folder that does not fit would never find one.
 	for other := range c.entries {
 		if c.bytes+converted.bytes <= cacheBytes {
 			break

@@ -1,6 +1,7 @@
 package documents
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hostkeep/hostkeep/core/internal/filetype"
+	"github.com/hostkeep/hostkeep/core/internal/hashed"
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/core/tools/documents/internal/markdown"
@@ -30,7 +32,7 @@ const (
 	damagedPage = "[damaged]\n"
 )
 
-// conversion is what is known of one document's text. In the cache it is never changed.
+// conversion is what is known of one document's text. The copy in the cache is never changed.
 type conversion struct {
 	// unit is Page, Slide or Cell, or empty for a document that is one section.
 	unit  string
@@ -48,44 +50,40 @@ type document struct {
 	conversion
 	reader *Reader
 	ctx    context.Context
-	cancel context.CancelFunc
-	file   ports.File
+	file   *hashed.File
 	key    fingerprint
 	pdf    ports.PDF
 	// grown says that the cache does not have all of the conversion.
 	grown bool
 }
 
-func (r *Reader) open(ctx context.Context, file ports.File, offers func(string) bool) (_ *document, err error) {
+// open returns a file's conversion, from the cache if it is there. The document is usable until ctx ends.
+func (r *Reader) open(ctx context.Context, file ports.File, offers func(string) bool) (*document, error) {
 	kind, err := readable(file, offers)
 	if err != nil {
 		return nil, err
 	}
-	d := &document{reader: r, file: file}
-	d.ctx, d.cancel = context.WithTimeout(ctx, documentTime)
-	defer func() {
-		if err != nil {
-			d.close()
-		}
-	}()
-	if d.key, err = r.cache.fingerprint(d.ctx, kind, file); err != nil {
+	content, err := hashed.Read(ctx, file, file.Info().Size)
+	if err != nil {
 		return nil, err
 	}
-	var found bool
-	if d.conversion, found = r.cache.get(d.key); found {
-		d.bodies = maps.Clone(d.bodies)
+	d := &document{reader: r, ctx: ctx, file: content, key: fingerprint{kind, content.Sum}}
+	if known, found := r.cache.get(d.key); found {
+		d.conversion = known
+		d.bodies = maps.Clone(known.bodies)
 		return d, d.refused
 	}
-	err = d.convert(kind)
-	// Other failures may not happen again.
-	d.grown = err == nil || refusal.Is(err, refusal.NotText, refusal.TooLarge)
-	if d.grown {
-		d.refused = err
+	d.refused = d.convert(kind)
+	// Only these refusals are worth remembering. Other failures may not happen again.
+	d.grown = d.refused == nil || refusal.Is(d.refused, refusal.NotText, refusal.TooLarge)
+	if d.refused != nil {
+		d.close()
+		return nil, cmp.Or(content.Err(), d.refused)
 	}
-	return d, err
+	return d, nil
 }
 
-// readable refuses what is no document of a format that is read.
+// readable returns a file's kind, and refuses one that is not read as a document.
 func readable(file ports.File, offers func(string) bool) (filetype.Kind, error) {
 	info := file.Info()
 	kind := filetype.Of(info.Name, file)
@@ -103,7 +101,8 @@ func readable(file ports.File, offers func(string) bool) (filetype.Kind, error) 
 	case filetype.Named(info.Name) == filetype.Other:
 		return kind, refusal.New(refusal.NotText, "the file is no PDF, DOCX, PPTX, ODT or notebook; read_file reads text")
 	}
-	return kind, refusal.New(refusal.NotText, "the file is damaged, or is not what its name says; read_file shows it if it is text, such as RTF or a saved web page")
+	return kind, refusal.New(refusal.NotText, "the file is damaged, or is not what its name says; "+
+		"read_file shows it if it is text, such as RTF or a saved web page")
 }
 
 func (d *document) convert(kind filetype.Kind) (err error) {
@@ -114,9 +113,9 @@ func (d *document) convert(kind filetype.Kind) (err error) {
 		d.unit, d.isPDF = "Page", true
 		return d.openPDF()
 	case filetype.Notebook:
-		converted, err = notebook.Convert(d.file, d.file.Info().Size)
+		converted, err = notebook.Convert(d.file, d.file.Size)
 	default:
-		converted, err = office.Convert(d.ctx, d.file, d.file.Info().Size)
+		converted, err = office.Convert(d.ctx, d.file, d.file.Size)
 	}
 	d.unit, d.count = converted.Unit, len(converted.Sections)
 	for i, body := range converted.Sections {
@@ -131,15 +130,12 @@ func (d *document) add(number int, body string) {
 	d.bytes += len(body) + overhead
 }
 
+// close hands what was converted to the cache.
 func (d *document) close() {
 	d.closePDF()
-	// A file that changed meanwhile may have given text that belongs to neither of its states.
-	if d.grown {
-		if again, err := d.reader.cache.fingerprint(context.WithoutCancel(d.ctx), d.key.kind, d.file); err == nil && again == d.key {
-			d.reader.cache.put(d.key, d.conversion)
-		}
+	if d.grown && d.file.Err() == nil {
+		d.reader.cache.put(d.key, d.conversion)
 	}
-	d.cancel()
 }
 
 // section is a page, slide or cell under its heading, as a client may see it.
@@ -150,6 +146,7 @@ type section struct {
 	unread, masked bool
 }
 
+// sections yields the wanted sections, masked. It also reads the ones just before, where a private key may begin.
 func (d *document) sections(wanted span, redactor redact.Redactor) iter.Seq2[section, error] {
 	return func(yield func(section, error) bool) {
 		for number := max(wanted.first-keySections, 1); number <= wanted.last; number++ {
@@ -177,6 +174,7 @@ func (d *document) sections(wanted span, redactor redact.Redactor) iter.Seq2[sec
 	}
 }
 
+// body returns a section's text. It converts a PDF's page that is not known yet.
 func (d *document) body(number int) (string, error) {
 	if body, known := d.bodies[number]; known {
 		return body, nil
@@ -199,61 +197,4 @@ func (d *document) body(number int) (string, error) {
 	}
 	d.add(number, body)
 	return body, nil
-}
-
-func (d *document) picture(number int) ([]byte, error) {
-	if err := d.openPDF(); err != nil {
-		return nil, err
-	}
-	picture, err := d.pdf.Picture(number, pictureSide)
-	if err != nil {
-		return nil, d.pageFailed(number, err)
-	}
-	return picture, nil
-}
-
-func (d *document) openPDF() (err error) {
-	if d.pdf != nil {
-		return nil
-	} else if d.reader.pdf == nil {
-		return refusal.New(refusal.Unavailable, "PDFs are not read here; ask the owner for a copy as DOCX or text")
-	}
-	switch d.pdf, err = d.reader.pdf.Open(d.ctx, d.file, d.file.Info().Size); {
-	case errors.Is(err, ports.ErrPDFPassword):
-		return filetype.ErrPassword
-	case errors.Is(err, ports.ErrPDFDamaged):
-		return markdown.ErrDamaged
-	case errors.Is(err, ports.ErrPDFLimit):
-		return refusal.New(refusal.Failed, "the PDF is damaged, or takes too much time or memory to open; ask the owner to save it again")
-	case err != nil:
-		return tooSlow(err)
-	}
-	d.count = d.pdf.Pages()
-	return nil
-}
-
-func (d *document) closePDF() {
-	if d.pdf != nil {
-		_ = d.pdf.Close() // nothing was written
-		d.pdf = nil
-	}
-}
-
-func (d *document) pageFailed(number int, err error) error {
-	d.closePDF()
-	if !errors.Is(err, ports.ErrPDFLimit) && !errors.Is(err, ports.ErrPDFDamaged) {
-		return tooSlow(err)
-	}
-	err = refusal.New(refusal.Failed, "page %d is damaged, or takes too much time or memory; leave it out with pages", number)
-	if _, hasText := d.bodies[number]; !hasText {
-		d.stopped, d.grown = err, true
-	}
-	return err
-}
-
-func tooSlow(err error) error {
-	if errors.Is(err, context.DeadlineExceeded) {
-		return refusal.New(refusal.Timeout, "the PDF was not read in time; the work so far is kept, so call again, or ask for fewer pages")
-	}
-	return err
 }

@@ -1,11 +1,13 @@
 // Package documents has read_document, which gives PDFs, text documents, slides and notebooks as Markdown.
+//
+// Start with documents.go. document.go is one open file, pdf.go and ahead.go fetch a PDF's pages, and cache.go
+// keeps the results. The packages under internal convert one family of formats each.
 package documents
 
 import (
 	"cmp"
 	"context"
 	"fmt"
-	"hash/maphash"
 	"strconv"
 	"strings"
 
@@ -22,9 +24,7 @@ type Reader struct {
 }
 
 // New returns a Reader. With a nil engine it reads every format but PDF.
-func New(pdf ports.PDFEngine) *Reader {
-	return &Reader{pdf: pdf, cache: cache{seed: maphash.MakeSeed()}}
-}
+func New(pdf ports.PDFEngine) *Reader { return &Reader{pdf: pdf} }
 
 type arguments struct {
 	Path   string `arg:"path,required"`
@@ -54,6 +54,8 @@ func (r *Reader) read(ctx context.Context, call *core.Call, args arguments) (cor
 		return core.Answer{}, err
 	}
 	defer file.Close()
+	ctx, cancel := context.WithTimeout(ctx, documentTime)
+	defer cancel()
 	d, err := r.open(ctx, file, call.Offers)
 	if err != nil {
 		return core.Answer{}, err
@@ -73,9 +75,11 @@ func (r *Reader) read(ctx context.Context, call *core.Call, args arguments) (cor
 	return answer, err
 }
 
-// Markdown is a whole document as read_document gives it, line for line, masked by the
-// redactor. Whole is false if a page has no text or could not be read. Errors are refusals.
+// Markdown returns a whole document, with the same lines as read_document gives, masked by the
+// redactor. whole is false if a page has no text or could not be read. Errors are refusals.
 func (r *Reader) Markdown(ctx context.Context, file ports.File, redactor redact.Redactor) (markdown string, whole bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, documentTime)
+	defer cancel()
 	d, err := r.open(ctx, file, func(tool string) bool { return tool == "query_data" })
 	if err != nil {
 		return "", false, err
@@ -99,7 +103,7 @@ func (r *Reader) Markdown(ctx context.Context, file ports.File, redactor redact.
 	return out.String(), whole, nil
 }
 
-// lines answers with as much as fits from a line on, and converts no more than that takes.
+// lines answers with the lines from offset on that fit, and converts no more pages than that takes.
 func lines(d *document, wanted span, offset int, call *core.Call) (core.Answer, error) {
 	out := core.Lines{Budget: call.Limits.AnswerBytes}
 	var shown span
@@ -139,7 +143,8 @@ sections:
 		}
 	}
 	if unread > 0 {
-		answer = answer.Note("no text could be read from %d of these pages, as happens with a scan; image: true shows pages as pictures", unread)
+		answer = answer.Note("no text could be read from %d of these pages, as happens with a scan; "+
+			"image: true shows pages as pictures", unread)
 	}
 	return answer, nil
 }
@@ -150,6 +155,7 @@ const (
 	maxPictures = 4
 )
 
+// pictures answers with pages as images. A page that holds a secret is left out, since a picture cannot be masked.
 func pictures(d *document, wanted span, redactor redact.Redactor) (answer core.Answer, err error) {
 	if !d.isPDF {
 		return answer, refusal.New(refusal.InvalidArgument, "only a PDF's pages can be shown as pictures; leave out image")
@@ -204,7 +210,8 @@ func (d *document) parsePages(written string) (span, error) {
 	case firstErr != nil || lastErr != nil || first < 1 || last < first:
 		return span{}, refusal.New(refusal.InvalidArgument, "pages is one number from 1, or one range, like 3 or 2-5")
 	case first > d.count:
-		return span{}, refusal.New(refusal.InvalidArgument, "the document ends with %s %d; ask for pages up to that", strings.ToLower(d.unit), d.count)
+		return span{}, refusal.New(refusal.InvalidArgument,
+			"the document ends with %s %d; ask for pages up to that", strings.ToLower(d.unit), d.count)
 	}
 	return span{first, min(last, d.count)}, nil
 }

@@ -21,7 +21,11 @@ import (
 const header = "%PDF-\n"
 
 // typewriter stands in for the engine. Its files are text in which a form feed ends a page, and every character is as wide.
-type typewriter struct{ opened, pages atomic.Int64 }
+type typewriter struct {
+	opened, pages atomic.Int64
+	// beforeReading, if set, is called when a file is opened.
+	beforeReading func()
+}
 
 type typed struct {
 	engine *typewriter
@@ -30,6 +34,9 @@ type typed struct {
 
 func (e *typewriter) Open(_ context.Context, file io.ReaderAt, size int64) (ports.PDF, error) {
 	e.opened.Add(1)
+	if e.beforeReading != nil {
+		e.beforeReading()
+	}
 	content, err := io.ReadAll(io.NewSectionReader(file, int64(len(header)), size))
 	return typed{e, strings.Split(string(content), "\f")}, err
 }
@@ -147,6 +154,20 @@ func TestPagesThatGiveNoTextAreNamed(t *testing.T) {
 	notes := s.OK(search, args{"pattern": "absent", "documents": true}).Fact("note")
 	if !strings.Contains(notes, "such as scans: scan.pdf") || !strings.Contains(notes, "the first is slow.pdf") {
 		t.Error(notes)
+	}
+}
+
+func TestADocumentThatChangesWhileItIsReadGivesNoMixedText(t *testing.T) {
+	w := testkit.New(t)
+	filler := strings.Repeat(" ", 200_000)
+	w.Put("a.pdf", header+"old"+filler+"old")
+	s, engine := open(w)
+	engine.beforeReading = func() { w.Put("a.pdf", header+"new"+filler+"old") }
+	s.Refused(refusal.Busy, read, args{"path": "a.pdf"})
+	engine.beforeReading = nil
+	w.Put("a.pdf", header+"old"+filler+"old")
+	if got := s.OK(read, args{"path": "a.pdf"}).Payload(); !strings.Contains(got, "old old") {
+		t.Errorf("afterwards it reads as %q", got)
 	}
 }
 

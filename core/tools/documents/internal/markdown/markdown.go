@@ -1,4 +1,4 @@
-// Package markdown is what the converters write. It is plain: nothing is bold or
+// Package markdown writes the output of the converters. Nothing in it is bold or
 // escaped, so that a search finds the words as the person wrote them.
 package markdown
 
@@ -14,14 +14,15 @@ const (
 	MaxBytes = 48 << 20
 	// maxLineBytes keeps every line short enough for an answer.
 	maxLineBytes = 8000
-	// cellBreak stands for <br> until secrets have been masked, since those letters would seem to end a key.
+	// cellBreak takes the place of <br> until secrets have been masked, since the tag would seem to end a private key.
 	cellBreak = "\u2028"
 	// maxPadding keeps one very long row from making all the others as long.
 	maxPadding = 32
 )
 
 // ErrDamaged is the refusal of a document that cannot be made out.
-var ErrDamaged error = &refusal.Error{Code: refusal.NotText, Message: "the document is damaged or cut short; if it is still being saved or downloaded, try again later"}
+var ErrDamaged error = refusal.New(refusal.NotText,
+	"the document is damaged or cut short; if it is still being saved or downloaded, try again later")
 
 // Document is a converted file.
 type Document struct {
@@ -103,8 +104,11 @@ func (w *Writer) block(prefix, content string, isItem bool) {
 	w.inList = isItem
 }
 
-// typesetting has what would keep a search from finding a word or a phrase, each before its plain form.
-var typesetting = [...]string{"\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u00ad", "", "\u200b", "", "ﬀ", "ff", "ﬁ", "fi", "ﬂ", "fl", "ﬃ", "ffi", "ﬄ", "ffl"}
+// typesetting lists the characters that would keep a search from finding a phrase, each followed by its plain form.
+var typesetting = [...]string{
+	"\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u00ad", "", "\u200b", "",
+	"ﬀ", "ff", "ﬁ", "fi", "ﬂ", "fl", "ﬃ", "ffi", "ﬄ", "ffl",
+}
 
 func tidy(content string) string {
 	for i := 0; i < len(typesetting); i += 2 {
@@ -116,7 +120,8 @@ func tidy(content string) string {
 // OneLine puts single spaces between a text's words.
 func OneLine(content string) string { return strings.Join(strings.Fields(content), " ") }
 
-// Finish takes a section that has been masked. It breaks the lines that are too long for an answer, at a space if there is one.
+// Finish completes a section after it has been masked. It breaks the lines that are too long for an answer,
+// at a space if there is one.
 func Finish(content string) string {
 	content = strings.ReplaceAll(content, cellBreak, "<br>")
 	if len(content) <= maxLineBytes {

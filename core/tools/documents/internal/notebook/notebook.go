@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// maxBytes has room for many pictures, and is what GitHub takes.
+	// maxBytes has room for many pictures, and is GitHub's limit for a file.
 	maxBytes = 100 << 20
 	// maxItems counts cells and outputs, of which a few bytes each can make millions.
 	maxItems = 200_000
@@ -26,7 +26,8 @@ var (
 	embedded = lazy.Regexp(`;base64,[A-Za-z0-9+/=]+`)
 
 	errTooLarge    = refusal.New(refusal.TooLarge, "the notebook is too large; search_text and read_file show parts of its JSON")
-	errNotNotebook = refusal.New(refusal.NotText, "the file is not the JSON of a notebook, as happens after a merge conflict; read_file shows it")
+	errNotNotebook = refusal.New(refusal.NotText,
+		"the file is not the JSON of a notebook, as happens after a merge conflict; read_file shows it")
 )
 
 type notebook struct {
@@ -106,7 +107,7 @@ func (l *lines) UnmarshalJSON(raw []byte) error {
 	return err
 }
 
-// present notes a value without keeping it.
+// present records that a value is there, without keeping it.
 type present bool
 
 func (p *present) UnmarshalJSON([]byte) error {
@@ -121,7 +122,8 @@ func Convert(file io.ReaderAt, size int64) (markdown.Document, error) {
 		return markdown.Document{}, err
 	}
 	c := &converter{language: text.Cut(markdown.OneLine(book.Metadata.Language.Name), 20)}
-	if err = book.Cells.each(c.cell); err == nil {
+	err = book.Cells.each(c.cell)
+	if err == nil { // Format 3 has its cells in worksheets.
 		err = book.Worksheets.each(func(sheet worksheet) error { return sheet.Cells.each(c.cell) })
 	}
 	if err != nil {
@@ -184,7 +186,7 @@ func parse(file io.ReaderAt, size int64) (book notebook, err error) {
 }
 
 func (o output) write(w *markdown.Writer) {
-	traceback, _ := join(o.Traceback, "\n") // what is no text is not shown
+	traceback, _ := join(o.Traceback, "\n") // a traceback that is not text is left out
 	switch data := o.Data; {
 	case bool(data.PNG || data.JPEG || data.SVG):
 		w.Paragraph("[picture]")
@@ -199,7 +201,7 @@ func (o output) write(w *markdown.Writer) {
 	}
 }
 
-// asShown drops colours, and what a progress bar has written over.
+// asShown returns output as a terminal leaves it: without colour codes, or what a progress bar has written over.
 func asShown(printed string) string {
 	var out strings.Builder
 	for line := range strings.Lines(colours().ReplaceAllString(printed, "")) {

@@ -12,48 +12,55 @@ const (
 	sharedHeight = 0.4
 	// proseBytes is about five words.
 	proseBytes = 28
-	// maxPlaced keeps a page of countless fields from taking long.
-	maxPlaced = 1000
+	// maxFields keeps a page of countless fields from taking long.
+	maxFields = 1000
 )
+
+// wordLine is the words of one line. It is never empty.
+type wordLine = []ports.PDFWord
 
 func height(word ports.PDFWord) float32 { return word.Top - word.Bottom }
 
-func areLevel(a, b ports.PDFWord) bool {
+func onSameLine(a, b ports.PDFWord) bool {
 	return min(a.Top, b.Top)-max(a.Bottom, b.Bottom) >= sharedHeight*min(height(a), height(b))
 }
 
-// asSeen mends the engine's lines, which end at a raised letter and at times run on into another row.
-func asSeen(drawn [][]ports.PDFWord) (lines [][]ports.PDFWord) {
+// mendLines joins and splits the engine's lines to match what a reader sees.
+// The engine ends a line at a superscript, and sometimes runs one on into another row.
+func mendLines(drawn []wordLine) (lines []wordLine) {
 	var last ports.PDFWord
 	for _, words := range drawn {
 		for i, word := range words {
 			gap := word.Left - last.Right
 			follows := i > 0 || gap > -height(word)/2 && gap < height(word)
-			if len(lines) == 0 || !follows || !areLevel(last, word) && !areLevel(lines[len(lines)-1][0], word) {
-				lines = append(lines, make([]ports.PDFWord, 0, len(words)-i))
+			if len(lines) == 0 || !follows || !onSameLine(last, word) && !onSameLine(lines[len(lines)-1][0], word) {
+				lines = append(lines, make(wordLine, 0, len(words)-i))
 			}
-			lines[len(lines)-1], last = append(lines[len(lines)-1], word), word
+			lines[len(lines)-1] = append(lines[len(lines)-1], word)
+			last = word
 		}
 	}
 	return lines
 }
 
-// inRows puts what lies between paragraphs into the rows in which it is seen. Tables are drawn in any order.
-func inRows(lines [][]ports.PDFWord) (ordered [][]ports.PDFWord) {
+// sortTableRows leaves prose in the order in which it is drawn, and sorts the lines
+// between paragraphs into rows, because tables are drawn in any order.
+func sortTableRows(lines []wordLine) (ordered []wordLine) {
 	start := 0
 	for i := range lines {
-		if i > 0 && flows(lines[i-1], lines[i]) || i+1 < len(lines) && flows(lines[i], lines[i+1]) {
-			ordered = append(append(ordered, regroup(lines[start:i])...), lines[i])
+		if i > 0 && continuesProse(lines[i-1], lines[i]) || i+1 < len(lines) && continuesProse(lines[i], lines[i+1]) {
+			ordered = append(append(ordered, groupIntoRows(lines[start:i])...), lines[i])
 			start = i + 1
 		}
 	}
-	return append(ordered, regroup(lines[start:])...)
+	return append(ordered, groupIntoRows(lines[start:])...)
 }
 
-// flows reports whether a line of prose goes on in the next.
-func flows(upper, lower []ports.PDFWord) bool {
+// continuesProse reports whether a line of prose goes on in the next.
+func continuesProse(upper, lower wordLine) bool {
 	a, b := upper[0], lower[0]
-	if areLevel(a, b) || b.Top > a.Top || a.Bottom-b.Top > height(a) || max(a.Left-b.Left, b.Left-a.Left) > 4*height(a) || !isUnbroken(lower) {
+	indent := max(a.Left-b.Left, b.Left-a.Left)
+	if onSameLine(a, b) || b.Top > a.Top || a.Bottom-b.Top > height(a) || indent > 4*height(a) || !isUnbroken(lower) {
 		return false
 	}
 	bytes := 0
@@ -63,8 +70,8 @@ func flows(upper, lower []ports.PDFWord) bool {
 	return bytes >= proseBytes && isUnbroken(upper)
 }
 
-// isUnbroken allows for the wide spaces of justified text.
-func isUnbroken(words []ports.PDFWord) bool {
+// isUnbroken reports whether a line has no gap that is wider than the spaces of justified text.
+func isUnbroken(words wordLine) bool {
 	for i := 1; i < len(words); i++ {
 		if words[i].Left-words[i-1].Right > 2*cellGap*height(words[i]) {
 			return false
@@ -73,17 +80,22 @@ func isUnbroken(words []ports.PDFWord) bool {
 	return true
 }
 
-// regroup keeps the order of drawing unless several of the lines lie beside others.
-func regroup(lines [][]ports.PDFWord) [][]ports.PDFWord {
+// groupIntoRows joins the lines that lie side by side, from the top down. If hardly any do, it keeps the order of drawing.
+func groupIntoRows(lines []wordLine) []wordLine {
 	downwards := slices.Clone(lines)
-	slices.SortStableFunc(downwards, func(a, b []ports.PDFWord) int { return cmp.Compare(b[0].Bottom, a[0].Bottom) })
-	var rows [][]ports.PDFWord
+	slices.SortStableFunc(downwards, func(a, b wordLine) int { return cmp.Compare(b[0].Bottom, a[0].Bottom) })
+	var rows []wordLine
 	for len(downwards) > 0 {
-		first, count := downwards[0][0], 1
-		for count < len(downwards) && first.Bottom-downwards[count][0].Bottom < sharedHeight*min(height(first), height(downwards[count][0])) {
+		first := downwards[0][0]
+		isInRow := func(word ports.PDFWord) bool {
+			return first.Bottom-word.Bottom < sharedHeight*min(height(first), height(word))
+		}
+		count := 1
+		for count < len(downwards) && isInRow(downwards[count][0]) {
 			count++
 		}
-		rows, downwards = append(rows, joinRow(downwards[:count])), downwards[count:]
+		rows = append(rows, joinRow(downwards[:count]))
+		downwards = downwards[count:]
 	}
 	if len(lines)-len(rows) < 2 {
 		return lines
@@ -91,9 +103,9 @@ func regroup(lines [][]ports.PDFWord) [][]ports.PDFWord {
 	return rows
 }
 
-// joinRow sorts cells and not words, whose order is that of their language.
-func joinRow(lines [][]ports.PDFWord) []ports.PDFWord {
-	var cells [][]ports.PDFWord
+// joinRow joins lines from left to right. It moves only whole cells, so text that runs from right to left keeps its order.
+func joinRow(lines []wordLine) wordLine {
+	var cells []wordLine
 	for _, words := range lines {
 		start := 0
 		for i := range words {
@@ -102,17 +114,18 @@ func joinRow(lines [][]ports.PDFWord) []ports.PDFWord {
 			}
 		}
 	}
-	slices.SortStableFunc(cells, func(a, b []ports.PDFWord) int { return cmp.Compare(a[0].Left, b[0].Left) })
+	slices.SortStableFunc(cells, func(a, b wordLine) int { return cmp.Compare(a[0].Left, b[0].Left) })
 	return slices.Concat(cells...)
 }
 
+// areApart reports whether two words belong to different cells.
 func areApart(a, b ports.PDFWord) bool {
 	return max(b.Left-a.Right, a.Left-b.Right) > cellGap*height(b)
 }
 
-// withFilled puts what was typed into a form beside its label, or else below the nearest line above it.
-func withFilled(lines, filled [][]ports.PDFWord) [][]ports.PDFWord {
-	placed := min(len(filled), maxPlaced)
+// placeFields puts what was typed into a form beside its label, or else below the nearest line above it.
+func placeFields(lines, filled []wordLine) []wordLine {
+	placed := min(len(filled), maxFields)
 	for _, words := range filled[:placed] {
 		start := words[0]
 		middle := (start.Bottom + start.Top) / 2

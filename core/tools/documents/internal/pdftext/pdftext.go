@@ -1,4 +1,5 @@
 // Package pdftext finds the paragraphs, headings and tables of a PDF's page, from where its words lie.
+// Start with pdftext.go. order.go puts the lines in reading order, and table.go finds the tables.
 package pdftext
 
 import (
@@ -34,10 +35,10 @@ type cell struct {
 	left, right float32
 }
 
-// Markdown keeps prose in the order in which the page draws it, which keeps its columns apart.
+// Markdown converts a page. Prose stays in the order in which it is drawn, which keeps the page's columns apart.
 func Markdown(page ports.PDFText) string {
 	var lines []line
-	for _, words := range inRows(withFilled(asSeen(page.Lines), page.Filled)) {
+	for _, words := range sortTableRows(placeFields(mendLines(page.Lines), page.Filled)) {
 		lines = append(lines, newLine(words))
 	}
 	var w markdown.Writer
@@ -82,7 +83,7 @@ func newLine(words []ports.PDFWord) line {
 	return l
 }
 
-// isBullet knows the bullets of symbol fonts by their being in a private range.
+// isBullet reports whether a word is a bullet. Symbol fonts have theirs in the private range of Unicode.
 func isBullet(word string) bool {
 	c, size := utf8.DecodeRuneInString(word)
 	return size == len(word) && (strings.ContainsRune("•●◦▪‣", c) || unicode.Is(unicode.Co, c))
@@ -93,7 +94,7 @@ func isMarker(word string) bool {
 	return isBullet(word) || len(word) <= len("(iv)") && (strings.HasSuffix(word, ".") || strings.HasSuffix(word, ")"))
 }
 
-// usualSize is that of the font in which most of the page is set.
+// usualSize returns the size of the font in which most of the page is set.
 func usualSize(lines []line) (usual float32) {
 	bytes := map[float32]int{}
 	for _, l := range lines {
@@ -113,7 +114,8 @@ func writeProse(w *markdown.Writer, lines []line, usual float32) {
 		if i+1 < len(lines) && isLarge(l) == isLarge(lines[i+1]) && l.leadsTo(lines[i+1], paragraphGap) {
 			continue
 		}
-		if block := strings.Join(texts, "\n"); isLarge(l) && len(block) <= maxHeadingBytes && strings.ContainsFunc(block, unicode.IsLetter) {
+		block := strings.Join(texts, "\n")
+		if isLarge(l) && len(block) <= maxHeadingBytes && strings.ContainsFunc(block, unicode.IsLetter) {
 			w.Heading(3, block)
 		} else {
 			w.Paragraph(block)

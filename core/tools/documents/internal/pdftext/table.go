@@ -14,7 +14,7 @@ const (
 	maxColumns   = 64
 )
 
-// tableEnd is where the run of lines with several cells ends that starts at a line.
+// tableEnd returns where a table that begins at start would end. That is start itself unless the line has several cells.
 func tableEnd(lines []line, start int) (end int) {
 	if start == len(lines) || len(lines[start].cells) < 2 {
 		return start
@@ -66,7 +66,8 @@ func tabulate(lines []line) (rows [][]string) {
 	return joinHeaders(rows)
 }
 
-// findColumns starts with the narrowest cells, so that one that spans columns cannot join them.
+// findColumns returns the left and right edges of the columns.
+// It starts with the narrowest cells, so that a cell that spans columns cannot join them.
 func findColumns(lines []line) (columns []cell) {
 	var cells []cell
 	for _, l := range lines {
@@ -87,8 +88,8 @@ func findColumns(lines []line) (columns []cell) {
 	return columns
 }
 
-// joinHeaders pairs the headers that have nothing below them with the values that have no
-// header: they are just aligned differently. Unless they all pair off, they stay as they lie.
+// joinHeaders merges a column that has only a header with a neighbour that has only values, as happens
+// when they are aligned differently. Unless all such columns pair off, nothing is merged.
 func joinHeaders(rows [][]string) [][]string {
 	var headers, values []int
 	for at, header := range rows[0] {
