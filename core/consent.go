@@ -20,9 +20,9 @@ func (c *Call) needsApproval(effect kind, always bool) bool {
 	case always || c.Project == nil:
 		return true
 	case effect == changer:
-		return c.Project.Approval() == project.Ask
+		return c.Project.Settings().Approval == project.Ask
 	}
-	return c.Project.Approval() != project.Auto
+	return c.Project.Settings().Approval != project.Auto
 }
 
 // proposal is all that the owner is shown of an action, with its digest.
@@ -124,7 +124,7 @@ func (c *Call) hasGrant(allowed consent, proposal ports.Proposal) bool {
 func (c *Call) withCaller(proposal ports.Proposal) ports.Proposal {
 	proposal.Client, proposal.Tool, proposal.Concerns = c.Client.Name, c.tool.Name, c.record.Subject
 	if c.Project != nil {
-		proposal.Project, proposal.Root, proposal.Source = c.Project.Name(), c.Project.Root(), c.Project.Source()
+		proposal.Project, proposal.Root, proposal.Source = c.Project.Name(), c.Project.Root(), c.Project.Settings().Source
 	}
 	return proposal
 }

@@ -14,10 +14,10 @@ import (
 // only where that is too late: when it searches a text, or answers with a part
 // of one, which could start inside a key or end inside a token.
 func (c *Call) Redactor() redact.Redactor {
-	if c.Project == nil {
-		return redact.Redactor{}
+	if c.Project != nil && c.Project.Settings().ShowSecrets {
+		return redact.Off()
 	}
-	return c.Project.Redactor()
+	return redact.Redactor{}
 }
 
 // resultRedactor masks the call's whole result, unless that is for the owner.

@@ -154,5 +154,5 @@ func (t *Tool) check(client Client, projects []*project.Project) error {
 
 // AnyWritable reports whether the client may change some project. It fits [Spec.Offered].
 func AnyWritable(client Client, projects []*project.Project) bool {
-	return client.Has(ScopeWrite) && slices.ContainsFunc(projects, func(p *project.Project) bool { return len(p.WritableFolders()) > 0 })
+	return client.Has(ScopeWrite) && slices.ContainsFunc(projects, func(p *project.Project) bool { return len(p.Settings().Write) > 0 })
 }

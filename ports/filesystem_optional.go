@@ -13,6 +13,9 @@ type KnownPaths interface {
 	Home() string
 	// Executable is the running program, which no client may change.
 	Executable() string
+	// GitSettings are the files of git's settings that the environment names, in place
+	// of or beside the usual ones. No client may change them, or the hooks that they name.
+	GitSettings() []string
 }
 
 // Reclaimer is an optional ability of a [FileSystem], for systems that confine
@@ -55,14 +58,14 @@ type ModeSetter interface {
 	SetMode(mode fs.FileMode) error
 }
 
-// Describer is an optional ability of a [Folder]. Without it, a project's top
-// is listed on every call, to find the links there.
+// Describer is an optional ability of a [Folder]. Without it, a project's own folder has no size or times.
 type Describer interface {
 	// Describe reports on the folder itself.
 	Describe() (Info, error)
 }
 
-// ChangeTimer is an optional ability of a [Folder]. Without it, searches remember nothing from one call to the next.
+// ChangeTimer is an optional ability of a [Folder]. Without it, searches remember nothing
+// from one call to the next, and a project's top is listed on every call to find the links there.
 type ChangeTimer interface {
 	Describer
 	// TimesEveryChange reports whether, on this folder's volume, any change to a file or to a

@@ -17,9 +17,9 @@ import (
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/programs"
-	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/console"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/review"
 	"github.com/hostkeep/hostkeep/internal/wiring"
 )
@@ -111,7 +111,7 @@ func (f *changesFlags) run(ctx context.Context, out io.Writer, keeper *wiring.Ke
 		}
 		diff, err := review.Compare(ctx, history, []change.Listed{one}, f.bounds)
 		if err == nil {
-			fmt.Fprintf(out, "%s in %s, %s: %s%s\n", clientLabel(one.Client), one.Project, one.Time.Local().Format(time.DateTime), project.Quote(one.Summary), one.Status())
+			fmt.Fprintf(out, "%s in %s, %s: %s%s\n", clientLabel(one.Client), one.Project, one.Time.Local().Format(time.DateTime), quote.Name(one.Summary), one.Status())
 			f.printFiles(out, diff)
 		}
 		return err
@@ -186,7 +186,7 @@ func printSteps(out io.Writer, steps []review.Step, runs []audit.Record) {
 	}
 	for len(steps)+len(runs) > 0 {
 		if len(runs) == 0 || len(steps) > 0 && steps[0].Time.Before(runs[0].Time) {
-			line(steps[0].ID, steps[0].Time, project.Quote(steps[0].Summary)+steps[0].Status())
+			line(steps[0].ID, steps[0].Time, quote.Name(steps[0].Summary)+steps[0].Status())
 			steps = steps[1:]
 		} else {
 			line("", runs[0].Time, describeRun(runs[0]))

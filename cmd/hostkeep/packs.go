@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/internal/config"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/packs"
 	"github.com/hostkeep/hostkeep/internal/wiring"
 )
@@ -127,7 +127,7 @@ func sourceOf(found packs.Listed) string {
 	if found.Pack != nil && found.Pack.BuiltIn {
 		return "(built in)"
 	}
-	return cmp.Or(project.Quote(found.Source), "(a client)")
+	return cmp.Or(quote.Name(found.Source), "(a client)")
 }
 
 func printPacks(library *packs.Library, settings config.Config) error {

@@ -10,7 +10,7 @@ import (
 	"github.com/mattn/go-isatty"
 
 	"github.com/hostkeep/hostkeep/core/audit"
-	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/review"
 )
 
@@ -48,7 +48,7 @@ func printPatches(out io.Writer, diff review.Diff) {
 func headline(file review.File) string {
 	text := file.Headline
 	if file.After != nil && file.After.Target != "" {
-		text += ", which points to " + project.Quote(file.After.Target)
+		text += ", which points to " + quote.Name(file.After.Target)
 	}
 	if file.Unseen {
 		text += "; binary, too large or not kept"
@@ -66,12 +66,12 @@ func splitLineEnd(line string) (text, end string) {
 
 // escapeControls spells out what could garble a terminal or hide text in it, and leaves tabs.
 func escapeControls(line string) string {
-	if project.Quote(line) == line {
+	if quote.Name(line) == line {
 		return line
 	}
 	var out strings.Builder
 	for _, r := range line {
-		if char := string(r); r == '\t' || r == '"' || project.Quote(char) == char {
+		if char := string(r); r == '\t' || r == '"' || quote.Name(char) == char {
 			out.WriteRune(r)
 		} else {
 			out.WriteString(strings.Trim(strconv.QuoteToASCII(char), `"`))

@@ -14,7 +14,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/keys"
-	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/wiring"
 )
 
@@ -30,7 +30,7 @@ Each DIR is a project named after its folder, read-only unless --write is given.
 With a DIR and no --config, only those folders are served.`,
 		Example: "  hostkeep stdio --write --client claude ~/code/shop",
 		RunE: func(command *cobra.Command, dirs []string) error {
-			if client == "" || project.Quote(client) != client || strings.Contains(client, audit.KeyMark) {
+			if client == "" || quote.Name(client) != client || strings.Contains(client, audit.KeyMark) {
 				return usagef("--client needs a plain name")
 			}
 			// A client that goes away must not kill the process before its records are stored.

@@ -20,6 +20,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/console"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/system"
 	"github.com/hostkeep/hostkeep/internal/wiring"
 )
@@ -159,7 +160,7 @@ func (f *undoFlags) print(changes []change.Listed) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "CHANGE\tTIME\tCLIENT\tPROJECT\tWHAT")
 	for _, listed := range changes {
-		what := project.Quote(listed.Summary) + listed.Status()
+		what := quote.Name(listed.Summary) + listed.Status()
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", listed.ID, listed.Time.Local().Format(time.DateTime), clientLabel(listed.Client), listed.Project, what)
 	}
 	return table.Flush()
@@ -182,7 +183,7 @@ func (f *undoFlags) undoFrom(ctx context.Context, keeper *wiring.Keeper, id stri
 		f.filter.First, f.filter.Roots = id, []string{first.Root}
 		return f.undoRuns(ctx, keeper)
 	}
-	what := fmt.Sprintf("%s (%s)", id, project.Quote(first.Summary))
+	what := fmt.Sprintf("%s (%s)", id, quote.Name(first.Summary))
 	return f.undoAll(ctx, keeper, []namedUndo{{files.Undo{Change: id, UndoOptions: f.options}, what}})
 }
 
@@ -271,7 +272,7 @@ func (f *undoFlags) undoAll(ctx context.Context, keeper *wiring.Keeper, undos []
 func printBlocks(result core.Result) {
 	for _, block := range result.Blocks {
 		for line := range strings.Lines(block.Text) {
-			fmt.Println(project.Quote(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")))
+			fmt.Println(quote.Name(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")))
 		}
 	}
 }

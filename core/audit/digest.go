@@ -9,8 +9,8 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/hostkeep/hostkeep/core/internal/pattern"
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/internal/lib/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -39,7 +39,7 @@ func Digests(store ports.Store, projectName string, uses []Use) ([]string, error
 
 func appendDigests(digests []string, key []byte, projectName string, uses []Use) []string {
 	for _, use := range uses {
-		text := projectName + "\x00" + pattern.Fold(string(use.Path))
+		text := projectName + "\x00" + hostpath.Fold(string(use.Path))
 		if use.Tree {
 			text += "/"
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -23,7 +24,7 @@ var errNotStowed = errors.New("the entry cannot be renamed into the store")
 // The result is the changes whose copies had to go to make room.
 func (h *History) Apply(plan *Plan, record Record, prepare func() error) (dropped []Record, err error) {
 	record.Time = timeOf(record.ID)
-	record.Project, record.Root, record.Source = plan.project.Name(), plan.project.Root(), plan.project.Source()
+	record.Project, record.Root, record.Source = plan.project.Name(), plan.project.Root(), plan.project.Settings().Source
 	record.Summary, record.Undoes, record.Partial = plan.Summary, plan.undoes, plan.partial
 	record.Origin = plan.origin
 	if err := h.followMoves(plan); err != nil {
@@ -181,7 +182,7 @@ func (a *applier) rename(o operation) error {
 		a.identify(o.Steps[0], info)
 	}
 	// Windows may give a new file the long name of one that was just removed.
-	if _, name := o.To.Split(); !project.SameName(info.Name, name) {
+	if _, name := o.To.Split(); !hostpath.SameName(info.Name, name) {
 		return movedOn(path)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -127,7 +128,7 @@ func (p *Plan) checkApart(from spot, to project.Path, respelling bool) error {
 // isRespelling reports whether a move changes only the letter case or Unicode form of a name, on a filesystem that ignores those.
 func isRespelling(from, to spot, asked project.Path) bool {
 	_, name := asked.Split()
-	return to.node == from.node && name != from.node.name && project.SameName(name, from.node.name)
+	return to.node == from.node && name != from.node.name && hostpath.SameName(name, from.node.name)
 }
 
 type copying struct {
@@ -246,7 +247,7 @@ func (p *Plan) move(source spot, to project.Path, overwrite bool) error {
 		at.path = at.reached.Join(name)
 	case at.node == nil:
 		// A folder that is reached through an alias has other names below it than were checked.
-		if n.kind == ports.Directory && !project.SameName(string(at.path), string(to)) {
+		if n.kind == ports.Directory && !hostpath.SameName(string(at.path), string(to)) {
 			return refusal.New(refusal.InvalidPath, "%s is a short name; write it as %s", to, at.path)
 		}
 	case at.node.kind == ports.Link:

@@ -50,7 +50,7 @@ func watches(run *project.Project, writes []project.Path, path project.Path, kin
 // and that have changed since it last did so. It then calls hold with the
 // baseline's key, which must put that in a [Lease]. Run is from [project.Project.ForRun].
 func (h *History) KeepBaseline(ctx context.Context, run *project.Project, files manifest.Manifest, hold func(key string) error) error {
-	writes := run.WritableFolders()
+	writes := run.Settings().Write
 	name := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", run.Root(), writes)))[:24]
 	unlock, err := h.options.Store.Lock(ctx, baselineLock(name), ports.Exclusive)
 	if err != nil {

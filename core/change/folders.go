@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -58,7 +59,7 @@ func (f *folders) at(path project.Path) (ports.Folder, error) {
 	if err != nil {
 		return nil, project.Explain(path, err)
 	}
-	if !project.SameName(folder.Name(), name) {
+	if !hostpath.SameName(folder.Name(), name) {
 		return nil, errors.Join(movedOn(path), folder.Close())
 	}
 	f.held[path] = folder

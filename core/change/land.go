@@ -24,8 +24,8 @@ type Draft struct {
 // project's walls for a run. The files that land may have limit bytes in all.
 // It is a conflict if someone else has meanwhile changed what the draft changes.
 func (p *Plan) Land(draft Draft, writes []project.Path, limit int64) (Outcome, error) {
-	p.project, p.origin = p.project.ForRun(writes), draft.Origin
-	if err := p.project.CheckLayout(); err != nil {
+	p.project, p.origin = p.project.ForRun(p.disk.files, writes), draft.Origin
+	if err := p.project.CheckWalls(project.Top, ports.Directory); err != nil {
 		return Outcome{}, err
 	}
 	l := &landing{plan: p, before: draft.Before, source: newFolders(draftFiles{draft.Files}, ""), limit: limit}

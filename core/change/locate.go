@@ -7,6 +7,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -84,15 +85,20 @@ func (p *Plan) SHA256(path project.Path) (string, error) {
 }
 
 func (p *Plan) checkFile(at spot) error {
-	if at.kind() == ports.Link {
+	switch at.kind() {
+	case ports.RegularFile:
+		return nil
+	case ports.Link:
 		return p.refuseLink(at, "")
+	case ports.Absent:
+		return project.Explain(at.path, fs.ErrNotExist)
 	}
-	return project.CheckFile(at.path, at.kind())
+	return project.Explain(at.path, ports.ErrNotFile)
 }
 
 // find is locate for something that must exist. As in [project.Project.Locate], a refusal says nothing of what is hidden.
 func (p *Plan) find(path project.Path) (spot, error) {
-	if p.project.Hides(path, ports.Directory) && !p.project.MayBePresentation(path) {
+	if p.project.CheckVisible(path, ports.Directory) != nil && !p.project.MayBePresentation(path) {
 		if err := p.project.CheckVisible(path, ports.RegularFile); err != nil {
 			return spot{}, err
 		}
@@ -115,8 +121,10 @@ func (p *Plan) child(folder *node, name string) (*node, error) {
 	if known := folder.child(name); known != nil || folder.isNew() || folder.originals[name] != nil {
 		return known, nil
 	}
-	place, err := p.project.LocateForPresentation(folder.from.Join(name))
-	if err != nil {
+	place, err := p.project.Locate(folder.from.Join(name))
+	if err != nil && p.isFreeForPresentation(folder.from.Join(name)) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
 	defer place.Close()
@@ -187,7 +195,7 @@ func (p *Plan) look(n *node) error {
 
 // confirm checks that what the disk has now is the entry that the plan knows.
 func (p *Plan) confirm(n *node, info ports.Info) error {
-	if info.Kind != n.kind || !project.SameName(info.Name, n.formerName()) || n.before != nil && !n.before.describes(info) {
+	if info.Kind != n.kind || !hostpath.SameName(info.Name, n.formerName()) || n.before != nil && !n.before.describes(info) {
 		return movedOn(n.from)
 	}
 	if n.before == nil {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hostkeep/hostkeep/core/internal/pattern"
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -40,7 +40,7 @@ func (h *History) Lock(ctx context.Context, root string) (unlock func(), err err
 }
 
 func namesOf(root string) []string {
-	return strings.FieldsFunc(pattern.Fold(root), func(r rune) bool { return r == '/' || r == '\\' })
+	return strings.FieldsFunc(hostpath.Fold(root), func(r rune) bool { return r == '/' || r == '\\' })
 }
 
 // overlap reports whether two folders' locks exclude each other.

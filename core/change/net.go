@@ -9,6 +9,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -37,7 +38,7 @@ func withoutGone(run []Listed) (kept, missed []Listed) {
 
 func copyGone(listed Listed) error {
 	return refusal.New(refusal.NotFound, "nothing was undone, because the copies of change %s (%s) had to make room for later ones; the owner can raise limits.undo_bytes",
-		listed.ID, project.Quote(listed.Summary))
+		listed.ID, quote.Name(listed.Summary))
 }
 
 // net returns the difference between the trees before and after a run of changes.

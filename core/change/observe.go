@@ -17,7 +17,7 @@ import (
 // Hostkeep's own changes did in that time. It returns the change's id, or "" if nothing is left to keep.
 // The caller has locked the project. Run is the one that the baseline was kept for.
 func (h *History) Observe(ctx context.Context, run *project.Project, lease *Lease, record Record, listings *statcache.Cache) (id string, outcome Outcome, err error) {
-	o := &observing{plan: h.NewPlan(ctx, run), copies: &copies{history: h}, writes: run.WritableFolders(), room: h.options.KeepBytes / shownShare}
+	o := &observing{plan: h.NewPlan(ctx, run), copies: &copies{history: h}, writes: run.Settings().Write, room: h.options.KeepBytes / shownShare}
 	defer o.plan.Close()
 	defer o.copies.Close()
 	if o.baseline, err = h.loadBaseline(lease.Baseline); err != nil {
@@ -47,7 +47,7 @@ func (h *History) Observe(ctx context.Context, run *project.Project, lease *Leas
 	if len(o.steps) == 0 {
 		return "", o.Outcome, nil
 	}
-	record.ID, record.Project, record.Root, record.Source = h.NewID(), run.Name(), run.Root(), run.Source()
+	record.ID, record.Project, record.Root, record.Source = h.NewID(), run.Name(), run.Root(), run.Settings().Source
 	size, err := h.keep(record, o.steps, false)
 	if err != nil {
 		return "", outcome, err

@@ -104,6 +104,6 @@ func (p *Plan) widenForRuns(run []Listed) {
 	slices.Sort(p.origin.Writes)
 	p.origin.Writes = slices.Compact(p.origin.Writes)
 	if len(p.origin.Writes) > 0 {
-		p.project = p.project.ForRun(slices.Concat(p.project.WritableFolders(), p.origin.Writes))
+		p.project = p.project.ForRun(p.disk.files, slices.Concat(p.project.Settings().Write, p.origin.Writes))
 	}
 }

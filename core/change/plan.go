@@ -10,6 +10,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -102,8 +103,8 @@ func (p *Plan) check(path project.Path, kind ports.Kind) error {
 		return err
 	}
 	// The write setting may spell a folder otherwise than the disk lists it.
-	for _, granted := range p.project.WritableFolders() {
-		if at, lost := p.locate(granted); lost == nil && project.SameName(string(at.path), string(granted)) && path.Within(at.path) {
+	for _, granted := range p.project.Settings().Write {
+		if at, lost := p.locate(granted); lost == nil && hostpath.SameName(string(at.path), string(granted)) && path.Within(at.path) {
 			return p.project.CheckWritable(granted.Join(string(path.Below(at.path))), kind)
 		}
 	}
@@ -112,7 +113,8 @@ func (p *Plan) check(path project.Path, kind ports.Kind) error {
 
 // checkMade is check for an entry that may be a folder on the way to a writable one.
 func (p *Plan) checkMade(path project.Path, kind ports.Kind) error {
-	if kind == ports.Directory && p.project.LeadsToWritable(path) {
+	leadsToWritable := slices.ContainsFunc(p.project.Settings().Write, func(granted project.Path) bool { return granted.Within(path) })
+	if kind == ports.Directory && leadsToWritable && p.project.CheckWalls(path, kind) == nil {
 		return nil
 	}
 	return p.check(path, kind)

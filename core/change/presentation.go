@@ -1,6 +1,7 @@
 package change
 
 import (
+	"github.com/hostkeep/hostkeep/core/internal/dirtree"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/ports"
@@ -52,4 +53,17 @@ func (p *Plan) checkWritable(path project.Path, kind ports.Kind) error {
 		return p.project.CheckWritablePresentation(path)
 	}
 	return p.project.CheckWritable(path, kind)
+}
+
+// isFreeForPresentation reports whether nothing is at a path where a presentation could go. The project hides that too.
+func (p *Plan) isFreeForPresentation(path project.Path) bool {
+	if !p.project.MayBePresentation(path) {
+		return false
+	}
+	place, err := dirtree.New(p.disk.files, p.project.Root()).Locate(path)
+	if err != nil {
+		return false
+	}
+	defer place.Close()
+	return place.Info.Kind == ports.Absent
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -243,7 +244,7 @@ func (r *rollback) origin(o operation) (project.Path, error) {
 			return project.Top, err
 		}
 		// Where letter case is ignored, a respelt entry is found under its first path too.
-		respelt := path != o.From && project.SameName(string(path), string(o.To))
+		respelt := path != o.From && hostpath.SameName(string(path), string(o.To))
 		if info.Kind != ports.Absent && info.ID.Index == s.Before.Index && !respelt && (o.Verb != remove || s.Before.resembles(info)) {
 			return path, nil
 		}

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hostkeep/hostkeep/core/internal/pattern"
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -166,7 +166,7 @@ func (s *scheduler) departures(folder *node) (occupied bool) {
 		}
 		if !n.isAtHome() {
 			// The filesystem may take two spellings for one name.
-			at := position{folder, pattern.Fold(n.formerName())}
+			at := position{folder, hostpath.Fold(n.formerName())}
 			s.leaving[at] = append(s.leaving[at], n)
 		}
 	}
@@ -232,7 +232,7 @@ func (s *scheduler) arrive(n *node, o operation) {
 
 // vacate parks whatever still holds the name that n is to get. That can be n itself, under another spelling.
 func (s *scheduler) vacate(n *node) {
-	for _, holder := range s.leaving[position{n.parent, pattern.Fold(n.name)}] {
+	for _, holder := range s.leaving[position{n.parent, hostpath.Fold(n.name)}] {
 		if _, gone := s.now[holder]; gone {
 			continue
 		}

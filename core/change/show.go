@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -69,7 +70,7 @@ func (p *Plan) Show() (diff string, warnings []string, err error) {
 		}
 		// Only a run chooses where a link points, and what a run would land is shown to the owner alone.
 		if s.kind() == ports.Link && s.writes() && p.origin.Run != "" {
-			file.Headline += ", which points to " + project.Quote(string(s.After.LinkTarget))
+			file.Headline += ", which points to " + quote.Name(string(s.After.LinkTarget))
 		}
 		out.WriteString(file.Headline + "\n")
 		shown := text.Cut(file.Patch, max(room, 0))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hostkeep/hostkeep/core/internal/dirtree"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -72,7 +73,7 @@ func (r *rollback) sweepStrays() error {
 
 // findStrays returns those inside others first.
 func (r *rollback) findStrays() (strays []project.Path, err error) {
-	top, err := project.NewTree(r.disk.files, r.Root).Locate(project.Top)
+	top, err := dirtree.New(r.disk.files, r.Root).Locate(project.Top)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -192,7 +193,7 @@ func (u *undoing) fill() error {
 // locate is [Plan.locate] for a path whose folders may have become files, which then holds nothing.
 func (u *undoing) locate(path project.Path) (at spot, reachable bool, err error) {
 	at, err = u.plan.locate(path)
-	if refusal.Is(err, refusal.InvalidPath, refusal.Exists) || err == nil && !project.SameName(string(at.path), string(path)) {
+	if refusal.Is(err, refusal.InvalidPath, refusal.Exists) || err == nil && !hostpath.SameName(string(at.path), string(path)) {
 		return spot{path: path}, false, nil
 	}
 	return at, err == nil, err

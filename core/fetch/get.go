@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -197,7 +197,7 @@ func (r Rules) request(ctx context.Context, web ports.Web, to hop) (ports.WebRes
 
 func brokeOff(from hop, err error) error {
 	cause, _, _ := strings.Cut(refusal.From(err).Message, ";")
-	return refusal.New(refusal.Failed, "no whole reply came from %s (%s); try again later", from.endpoint, project.Quote(text.Cut(cause, 200)))
+	return refusal.New(refusal.Failed, "no whole reply came from %s (%s); try again later", from.endpoint, quote.Name(text.Cut(cause, 200)))
 }
 
 func (r Rules) receive(from hop, response ports.WebResponse, into io.Writer) (Result, error) {

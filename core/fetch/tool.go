@@ -12,6 +12,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/filetype"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -137,7 +138,7 @@ func (d download) save(ctx context.Context, call *core.Call, to project.Path) (c
 	return call.Change(ctx, func(plan *change.Plan) (core.Answer, error) {
 		// A query may be a signed link's secret, and a summary is kept.
 		source, _, _ := strings.Cut(d.URL, "?")
-		plan.Summary = fmt.Sprintf("save %s as %s", project.Quote(text.Cut(source, shownBytes)), to)
+		plan.Summary = fmt.Sprintf("save %s as %s", quote.Name(text.Cut(source, shownBytes)), to)
 		target, err := plan.File(to, d.args.Overwrite)
 		if err != nil {
 			return core.Answer{}, err
@@ -148,7 +149,7 @@ func (d download) save(ctx context.Context, call *core.Call, to project.Path) (c
 
 func (d download) describe(answer core.Answer) core.Answer {
 	if d.URL != d.args.URL {
-		answer = answer.With("url", project.Quote(d.URL))
+		answer = answer.With("url", quote.Name(d.URL))
 	}
 	if d.MediaType != "" {
 		answer = answer.With("content_type", text.Cut(d.MediaType, shownBytes))

@@ -42,7 +42,7 @@ func (t transferArgs) parse(call *core.Call, plan *change.Plan) (from, to projec
 	if from, err = call.Tree(t.Path); err == nil {
 		to, err = call.Tree(t.To)
 	}
-	if err != nil || !call.Project.Syntax().NamesFolder(t.To) {
+	if err != nil || !call.Project.Settings().Syntax.NamesFolder(t.To) {
 		return from, to, err
 	}
 	// A file must not get the name of the folder that cp or mv would have put it into.

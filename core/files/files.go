@@ -51,9 +51,9 @@ func access(client core.Client, p *project.Project) string {
 	}
 	top.Close()
 	switch {
-	case !client.Has(core.ScopeWrite) || len(p.WritableFolders()) == 0:
+	case !client.Has(core.ScopeWrite) || len(p.Settings().Write) == 0:
 		return "read-only"
-	case p.Approval() == project.Ask:
+	case p.Settings().Approval == project.Ask:
 		return p.Access() + ", with the owner's approval"
 	}
 	return p.Access()

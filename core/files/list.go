@@ -81,7 +81,7 @@ func mark(p *project.Project, entry project.Entry) string {
 	case ports.Directory:
 		return "/"
 	case ports.Link:
-		if target, visible := p.Resolve(entry.Path); visible {
+		if target, _, visible := p.Resolve(entry.Path); visible {
 			return "@\t" + target.String()
 		}
 		return "@"
@@ -140,7 +140,7 @@ func describe(ctx context.Context, call *core.Call, args infoArgs) (core.Answer,
 }
 
 func withTarget(answer core.Answer, p *project.Project, link project.Path) core.Answer {
-	if target, visible := p.Resolve(link); visible {
+	if target, _, visible := p.Resolve(link); visible {
 		return answer.With("target", target.String())
 	}
 	return answer.Note("it leads to nothing that is visible in this project")

@@ -11,6 +11,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/photo"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 )
 
@@ -48,7 +49,7 @@ func read(ctx context.Context, call *core.Call, args readArgs) (core.Answer, err
 	if err := kind.NotText(call.Offers); err != nil && args.Encoding == "" {
 		return core.Answer{}, err
 	}
-	page, err := readPage(ctx, call.Project, file, args, call.Limits.AnswerBytes)
+	page, err := readPage(ctx, call, file, args, call.Limits.AnswerBytes)
 	if err != nil {
 		return core.Answer{}, err
 	}
@@ -62,13 +63,13 @@ func read(ctx context.Context, call *core.Call, args readArgs) (core.Answer, err
 	return answer, nil
 }
 
-func readPage(ctx context.Context, in *project.Project, file *project.File, args readArgs, budget int) (text.Page, error) {
+func readPage(ctx context.Context, call *core.Call, file *project.File, args readArgs, budget int) (text.Page, error) {
 	document, err := text.Open(file, file.Info().Size, args.Encoding)
 	if err != nil {
 		return text.Page{}, err
 	}
 	want := text.Range{Offset: cmp.Or(args.Offset, 1), Column: args.Column, Limit: args.Limit, Numbered: args.LineNumbers}
-	return document.Read(ctx, in.Redactor(), want, budget)
+	return document.Read(ctx, call.Redactor(), want, budget)
 }
 
 func withPageFacts(answer core.Answer, page text.Page) core.Answer {
@@ -117,7 +118,7 @@ func readMany(ctx context.Context, call *core.Call, args readManyArgs) (core.Ans
 	var answer core.Answer
 	room := call.Limits.AnswerBytes
 	for i, written := range args.Paths {
-		name := project.Quote(text.Cut(written, 300))
+		name := quote.Name(text.Cut(written, 300))
 		block := "==> " + name + " <==\n"
 		page, err := readWhole(ctx, call, written, max(room-len(block), 0))
 		if ctx.Err() != nil {
@@ -161,5 +162,5 @@ func readWhole(ctx context.Context, call *core.Call, written string, budget int)
 	if err := filetype.Of(file.Info().Name, file).NotText(call.Offers); err != nil {
 		return text.Page{}, err
 	}
-	return readPage(ctx, call.Project, file, readArgs{}, budget)
+	return readPage(ctx, call, file, readArgs{}, budget)
 }

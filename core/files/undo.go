@@ -16,7 +16,10 @@ const defaultListedChanges = 50
 
 // anyChangeable counts a read-only project too, if its tasks write.
 func anyChangeable(client core.Client, projects []*project.Project) bool {
-	return client.Has(core.ScopeWrite) && slices.ContainsFunc(projects, (*project.Project).MayChange)
+	return client.Has(core.ScopeWrite) && slices.ContainsFunc(projects, func(p *project.Project) bool {
+		settings := p.Settings()
+		return len(settings.Write) > 0 || settings.TasksWrite != nil && settings.TasksWrite()
+	})
 }
 
 func listChanges(history *change.History) core.Tool {

@@ -36,7 +36,7 @@ func (w writeArgs) apply(e *editor) error {
 	if err != nil {
 		return err
 	}
-	if target.SHA256 == "" && e.Call.Project.Syntax().NamesFolder(w.Path) {
+	if target.SHA256 == "" && e.Call.Project.Settings().Syntax.NamesFolder(w.Path) {
 		return refusal.New(refusal.InvalidPath, "the path names a folder; add the file's name, or use create_directory")
 	}
 	if err := e.checkMasks(target, w.Content); err != nil {

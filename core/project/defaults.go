@@ -1,9 +1,11 @@
 package project
 
-// The default patterns. An owner's come after them, and can lift any.
+import "github.com/hostkeep/hostkeep/core/internal/wall"
+
+// The default patterns. The owner's patterns come after them, and can lift any.
 var (
 	// defaultHidden is where common tools keep credentials.
-	defaultHidden = builtIn(`
+	defaultHidden = wall.BuiltIn(`
 		.env .env~ .env.* .env-* .env_* *.env .envrc .envrc.local .envrc.private .dev.vars .dev.vars.* .flaskenv .Renviron
 		*.env~ *.env.bak *.env.backup *.env.old *.env.orig *.env.swp *.env.gz *.env.local *.env# .env?copy* .env?(*) .envrc~ .envrc.bak
 		*.tfstate* *.tfvars *.tfvars.json *.tfvars~ *.tfvars.bak *.tfplan tfplan .terraformrc terraform.rc credentials.tfrc.json .vault-token .vault_pass* .vault-pass*
@@ -24,7 +26,7 @@ var (
 	`)
 
 	// defaultProtected is what other programs run or obey as soon as they work in the folder.
-	defaultProtected = builtIn(`
+	defaultProtected = wall.BuiltIn(`
 		HEAD !HEAD/ *.git/ .bare/ .gitmodules .gitconfig .githooks .husky .pre-commit-config.y*ml prek.toml
 		lefthook.y*ml lefthook.toml lefthook.json* lefthook-local.* .lefthook*
 		**/.github/workflows .gitlab-ci.yml **/.gitea/workflows **/.forgejo/workflows .circleci
@@ -47,8 +49,8 @@ var (
 // The patterns that no owner lifts. The hidden ones are Hostkeep's own names: a file
 // that is being written, the folder of a sign-in link, and a hidden entry that was set aside.
 var (
-	alwaysHidden    = builtIn(StagingName("*") + " hostkeep-doorstep *.set-aside-*.hidden")
-	alwaysProtected = builtIn(".git .hg .svn .jj")
+	alwaysHidden    = wall.BuiltIn(StagingName("*") + " hostkeep-doorstep *.set-aside-*.hidden")
+	alwaysProtected = wall.BuiltIn(".git .hg .svn .jj")
 )
 
 // StagingName is the name of a change's file while it is being written. No client sees or makes one.

@@ -1,16 +1,17 @@
 package project
 
 import (
-	"cmp"
 	"io/fs"
+	"sync"
 	"sync/atomic"
 
-	"github.com/hostkeep/hostkeep/core/internal/pattern"
+	"github.com/hostkeep/hostkeep/core/internal/wall"
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// Entry is a visible name in a held folder. Its methods answer with refusals.
-// Its fields describe it: changing them does not change what it reaches.
+// Entry is a visible name in a held folder. Its methods fail with refusals.
+// Its fields only describe it: changing them does not change what it reaches.
 type Entry struct {
 	Path Path
 	Name string
@@ -29,13 +30,13 @@ func newEntry(in *heldFolder, path Path, kind ports.Kind) Entry {
 	return Entry{Path: path, Name: name, Kind: kind, path: path, kind: kind, in: in}
 }
 
-// name is empty, which no folder takes, for a path that does not exist: its held folder may be any above it.
-func (e Entry) name() string {
+// name fails for a path that does not exist, because its held folder may then be any above it.
+func (e Entry) name() (string, error) {
 	if e.kind == ports.Absent {
-		return ""
+		return "", Explain(e.path, fs.ErrNotExist)
 	}
 	_, name := e.path.Split()
-	return name
+	return name, nil
 }
 
 // Info describes the entry as it is now, or as a walk with [Walk.Describe] found it.
@@ -46,36 +47,41 @@ func (e Entry) Info() (ports.Info, error) {
 	if top, able := e.in.Folder.(ports.Describer); able && e.path == Top {
 		return top.Describe()
 	}
-	if e.kind == ports.Absent {
-		return ports.Info{}, CheckFile(e.path, e.kind)
+	name, err := e.name()
+	if err != nil {
+		return ports.Info{}, err
 	}
-	info, err := e.in.Lookup(e.name())
+	info, err := e.in.Lookup(name)
 	return info, Explain(e.path, err)
 }
 
 // Open opens a regular file for reading.
 func (e Entry) Open() (ports.File, error) {
-	if e.kind == ports.Link {
-		return nil, e.in.filter.RefuseLink(e.path, e.path)
-	}
-	if err := CheckFile(e.path, e.kind); err != nil {
+	name, err := e.name()
+	switch {
+	case err != nil:
 		return nil, err
+	case e.kind == ports.Link:
+		return nil, e.in.refuseLink(e.path, e.path)
+	case e.kind != ports.RegularFile:
+		return nil, Explain(e.path, ports.ErrNotFile)
 	}
-	name := e.name()
 	file, err := e.in.OpenFile(name)
 	if err != nil {
 		return nil, Explain(e.path, err)
 	}
-	info := file.Info()
-	err = e.in.filter.checkIdentity(e.path, info.ID)
-	if !SameName(info.Name, name) {
+	switch info := file.Info(); {
+	// The name that was judged has become an alias of another file.
+	case !hostpath.SameName(info.Name, name):
 		err = Explain(e.path, fs.ErrNotExist)
-	} else if endsInKey(name) && !isPresentation(file) {
-		// A key may have taken the place of the presentation that was judged.
-		err = cmp.Or(checkVisible(e.in.filter, e.path, e.kind), err)
+	// A key has taken the place of the presentation that was judged.
+	case e.in.hidden.MayBePresentation(string(e.path)) && !wall.IsPresentation(file):
+		err = checkVisible(e.in.hidden, e.path, e.kind)
+	default:
+		err = e.in.checkIdentity(e.path, info.ID)
 	}
 	if err != nil {
-		_ = file.Close()
+		_ = file.Close() // it was only read
 		return nil, err
 	}
 	return file, nil
@@ -83,46 +89,45 @@ func (e Entry) Open() (ports.File, error) {
 
 // ReadLink returns a link's target, in the filesystem's own form. It belongs in no answer.
 func (e Entry) ReadLink() ([]byte, error) {
-	target, err := e.in.ReadLink(e.name())
+	name, err := e.name()
+	if err != nil {
+		return nil, err
+	}
+	target, err := e.in.ReadLink(name)
 	return target, Explain(e.path, err)
 }
 
-func (e Entry) openFolder() (ports.Folder, error) {
-	if e.kind == ports.Absent {
-		return nil, CheckFile(e.path, e.kind)
-	}
-	name := e.name()
+// openFolder holds the folder that an entry names, and keeps the folders above it open with it.
+func (e Entry) openFolder() (*heldFolder, error) {
+	_, name := e.path.Split()
 	folder, err := e.in.OpenFolder(name)
 	if err != nil {
 		return nil, Explain(e.path, err)
 	}
-	err = checkFolder(e.in.filter, e.path, folder)
-	if !SameName(folder.Name(), name) {
+	err = e.in.checkFolder(e.path, folder)
+	if !hostpath.SameName(folder.Name(), name) {
 		err = Explain(e.path, fs.ErrNotExist)
 	}
 	if err != nil {
-		_ = folder.Close()
+		_ = folder.Close() // nothing was written through it
 		return nil, err
 	}
-	return folder, nil
+	e.in.users.Add(1)
+	return &heldFolder{Folder: folder, guard: e.in.guard, above: e.in}, nil
 }
 
-// SameName reports whether the rules treat two names alike. A name that was
-// judged and then opens under a different one has become an alias meanwhile.
-func SameName(a, b string) bool { return a == b || pattern.Fold(a) == pattern.Fold(b) }
-
-// Hold keeps the entry usable after the walk has moved on, for another
-// goroutine to read. Release it before the walk's [Place] is closed.
-func (e Entry) Hold() { e.in.users.Add(1) }
-
-// Release undoes one Hold.
-func (e Entry) Release() { e.in.release() }
+// Hold keeps the entry, and the others in its folder, usable after the walk has moved
+// on, for another goroutine to read. Call release before the walk's [Place] is closed.
+func (e Entry) Hold() (release func()) {
+	e.in.users.Add(1)
+	return sync.OnceFunc(e.in.release)
+}
 
 // heldFolder stays open, and keeps the folders above it open, while anyone uses it.
 type heldFolder struct {
 	ports.Folder
-	filter filter
-	users  atomic.Int32
+	guard
+	users atomic.Int32
 	// above is nil for a folder that belongs to a Place, which closes it.
 	above *heldFolder
 }

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 )
 
 // Path is a tidy path inside a project, with "/" between its names.
@@ -60,6 +60,7 @@ func (s Syntax) NamesFolder(written string) bool {
 	return strings.HasSuffix(written, "/") || s == Windows && strings.HasSuffix(written, `\`)
 }
 
+// fault says what is wrong with one name of a path, or returns "".
 func (s Syntax) fault(name string) string {
 	switch {
 	case name == "..":
@@ -73,7 +74,7 @@ func (s Syntax) fault(name string) string {
 	case strings.HasSuffix(name, ".") || strings.HasSuffix(name, " "):
 		return "on Windows a name cannot end in a dot or space; leave it off"
 	case isDevice(name):
-		return Quote(name) + " names a device on Windows; choose another name"
+		return quote.Name(name) + " names a device on Windows; choose another name"
 	}
 	return ""
 }
@@ -143,7 +144,7 @@ func (p Path) String() string {
 	if p == Top {
 		return "."
 	}
-	return Quote(string(p))
+	return quote.Name(string(p))
 }
 
 // MarshalText escapes the path, since JSON would damage a name that is not UTF-8.
@@ -157,18 +158,4 @@ func (p *Path) UnmarshalText(text []byte) error {
 	plain, err := strconv.Unquote(`"` + string(text) + `"`)
 	*p = Path(plain)
 	return err
-}
-
-// BaseName returns the last name in a path on the machine, whichever system's separators it has.
-func BaseName(path string) string { return path[strings.LastIndexAny(path, `/\`)+1:] }
-
-// Quote returns a name as it is, or quoted if it could forge or garble a line of an answer.
-func Quote(name string) string {
-	misleads := func(r rune) bool {
-		return r < ' ' || r > '~' && (r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp))
-	}
-	if strings.HasPrefix(name, `"`) || strings.ContainsFunc(name, misleads) {
-		return strconv.Quote(name)
-	}
-	return name
 }

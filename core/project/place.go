@@ -6,106 +6,132 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/hostkeep/hostkeep/core/internal/listing"
+	"github.com/hostkeep/hostkeep/core/internal/statcache"
+	"github.com/hostkeep/hostkeep/core/internal/wall"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
 // Place is a visible path whose folders, from the top down, are held open until Close.
-// Its fields describe it: changing them does not change what it reaches.
+// Its fields only describe it: changing them does not change what it reaches.
 type Place struct {
 	// Path is spelt with the names that the folders really list.
 	Path Path
 	// Info describes what is there. Its Kind is [ports.Absent] if nothing is.
 	Info ports.Info
-	// Reached is the deepest folder above Path that exists.
-	Reached Path
 
-	path, reached Path
-	kind          ports.Kind
-	filter        filter
-	chain         []ports.Folder
+	guard
+	// path and kind are what the rules have judged.
+	path Path
+	kind ports.Kind
+	// chain is the held folders, and reached the path of the last: the deepest one above path that exists.
+	chain   []ports.Folder
+	reached Path
 }
 
-// Locate walks to path one held folder at a time, following no link. The rules
-// are asked before the walk, so that a refusal says nothing about what exists,
-// and again on each real name, so that no alias gets past them.
-func (t Tree) Locate(path Path) (*Place, error) { return t.locate(path, false) }
+// guard is the rules that a place and its entries are held to.
+type guard struct {
+	hidden *wall.Wall
+	// project is nil for a place from [LocateIn].
+	project *Project
+}
 
-func (t Tree) locate(path Path, forPresentation bool) (*Place, error) {
-	root, err := t.files.OpenRoot(t.root)
+// Locate walks to a visible path, which need not exist, one held folder at a time and
+// through no link. The rules are asked before the walk, so that a refusal says nothing
+// about what exists, and again on each real name, so that no alias gets past them.
+func (p *Project) Locate(path Path) (*Place, error) {
+	top, err := p.machine.Files.OpenRoot(p.Root())
 	if err != nil {
-		return nil, t.filter.missing(err)
+		return nil, p.explainMissing(err)
 	}
-	place := &Place{filter: t.filter, chain: []ports.Folder{root}}
-	if hidden := t.filter.hiddenIn(root); hidden.fault != nil {
-		err = hidden.fault
-	} else if hidden.holds(path, ports.Directory) {
-		err = checkVisible(t.filter, path, ports.RegularFile)
+	hidden := p.layout.Load().Hidden(top)
+	refused := hidden.Fault
+	// Some patterns hold only for folders. Those must wait until the kind is known.
+	if hidden.Holds(string(path), ports.Directory) {
+		refused = checkVisible(hidden, path, ports.RegularFile)
 	}
-	if err == nil {
-		err = place.descend(path)
-	} else if t.filter.hidden().mayBePresentation(path) && place.descend(path) == nil && (forPresentation || place.Info.Kind != ports.Absent) {
-		err = nil
+	if refused != nil && !hidden.MayBePresentation(string(path)) {
+		_ = top.Close() // nothing was written through it
+		return nil, refused
 	}
+	place, err := guard{hidden, p}.locate(top, path, p.spellings)
 	if err != nil {
-		place.Close()
-		return nil, err
+		return nil, cmp.Or(refused, err)
 	}
-	place.Path, place.Reached, place.kind = place.path, place.reached, place.Info.Kind
 	return place, nil
 }
 
-func (pl *Place) descend(path Path) error {
+// LocateIn is [Project.Locate] with nothing hidden, for a caller that has opened
+// a folder itself. The place closes that folder, and so does a failure.
+func LocateIn(top ports.Folder, path Path) (*Place, error) {
+	return guard{hidden: new(wall.Wall)}.locate(top, path, nil)
+}
+
+// Find is Locate for something that must exist.
+func (p *Project) Find(path Path) (*Place, error) {
+	place, err := p.Locate(path)
+	if err == nil && place.kind == ports.Absent {
+		defer place.Close()
+		return nil, place.notFound()
+	}
+	return place, err
+}
+
+func (g guard) locate(top ports.Folder, path Path, spellings *statcache.Cache) (*Place, error) {
+	pl := &Place{guard: g, chain: []ports.Folder{top}}
+	if err := pl.descend(path, spellings); err != nil {
+		pl.Close()
+		return nil, err
+	}
+	pl.Path, pl.kind = pl.path, pl.Info.Kind
+	return pl, nil
+}
+
+// descend holds each folder on the way to path, as far as they exist, and judges what it finds.
+func (pl *Place) descend(path Path, spellings *statcache.Cache) error {
 	if path == Top {
 		pl.Info.Kind = ports.Directory
 		return nil
 	}
 	above, name := path.Split()
 	for asked := range above.Descent() {
-		_, folderName := asked.Split()
-		folder, err := pl.holder().OpenFolder(pl.listedName(folderName))
-		if errors.Is(err, fs.ErrNotExist) {
-			missing, _ := asked.Split()
-			pl.path = pl.reached.Join(string(path.Below(missing)))
-			return pl.checkVisible()
-		} else if errors.Is(err, ports.ErrLink) {
-			return pl.filter.RefuseLink(asked, path)
-		} else if err != nil {
+		parent, folderName := asked.Split()
+		folder, err := pl.holder().OpenFolder(listing.Spelling(spellings, pl.holder(), folderName))
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			pl.path = pl.reached.Join(string(path.Below(parent)))
+			return checkVisible(pl.hidden, pl.path, ports.Absent)
+		case errors.Is(err, ports.ErrLink):
+			return pl.refuseLink(asked, path)
+		case err != nil:
 			return Explain(asked, err)
 		}
 		pl.reached = pl.reached.Join(folder.Name())
 		pl.chain = append(pl.chain, folder)
-		if pl.reached != asked && pl.filter.hidden().holds(pl.reached, ports.Directory) {
-			return checkVisible(pl.filter, pl.reached, ports.Directory)
+		if pl.reached != asked && pl.hidden.Holds(string(pl.reached), ports.Directory) {
+			return checkVisible(pl.hidden, pl.reached, ports.Directory)
 		}
-		if err := checkFolder(pl.filter, pl.reached, folder); err != nil {
+		if err := pl.checkFolder(pl.reached, folder); err != nil {
 			return err
 		}
 	}
-	info, err := pl.holder().Lookup(pl.listedName(name))
+	info, err := pl.holder().Lookup(listing.Spelling(spellings, pl.holder(), name))
 	if err == nil {
 		pl.Info, name = info, info.Name
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return Explain(path, err)
 	}
 	pl.path = pl.reached.Join(name)
-	return cmp.Or(pl.checkVisible(), pl.filter.checkIdentity(pl.path, pl.Info.ID))
-}
-
-// checkVisible judges what descend found. It lets pass a free name that a presentation could have.
-func (pl *Place) checkVisible() error {
-	err := checkVisible(pl.filter, pl.path, pl.Info.Kind)
-	if err == nil || !pl.filter.hidden().mayBePresentation(pl.path) {
+	err = checkVisible(pl.hidden, pl.path, pl.Info.Kind)
+	if err != nil && !pl.hidden.ShowsPresentation(pl.holder(), string(pl.path), pl.Info.Kind) {
 		return err
 	}
-	if pl.Info.Kind == ports.Absent || pl.Info.Kind == ports.RegularFile && holdsPresentation(pl.holder(), pl.Info.Name) {
-		return nil
-	}
-	return err
+	return pl.checkIdentity(pl.path, pl.Info.ID)
 }
 
-func checkFolder(f filter, path Path, folder ports.Folder) error {
+func (g guard) checkFolder(path Path, folder ports.Folder) error {
 	id, err := folder.ID()
-	return cmp.Or(Explain(path, err), f.checkIdentity(path, id))
+	return cmp.Or(Explain(path, err), g.checkIdentity(path, id))
 }
 
 // holder is the deepest held folder.
@@ -119,25 +145,15 @@ func (pl *Place) Close() {
 	pl.chain = nil
 }
 
-// Find is Locate for something that must exist.
-func (t Tree) Find(path Path) (*Place, error) {
-	place, err := t.Locate(path)
-	if err == nil && place.kind == ports.Absent {
-		defer place.Close()
-		return nil, t.filter.notFound(place)
-	}
-	return place, err
-}
-
 // Entry returns what is at the place, as a walk would have found it. It is valid until Close.
 func (pl *Place) Entry() Entry {
-	return newEntry(&heldFolder{Folder: pl.holder(), filter: pl.filter}, pl.path, pl.kind)
+	return newEntry(&heldFolder{Folder: pl.holder(), guard: pl.guard}, pl.path, pl.kind)
 }
 
 // Sibling looks at another name in the same held folder, under the same rules.
 func (pl *Place) Sibling(name string) (Entry, error) {
 	path := pl.reached.Join(name)
-	if err := checkVisible(pl.filter, path, ports.RegularFile); err != nil {
+	if err := checkVisible(pl.hidden, path, ports.RegularFile); err != nil {
 		return Entry{}, err
 	}
 	info, err := pl.holder().Lookup(name)
@@ -145,10 +161,10 @@ func (pl *Place) Sibling(name string) (Entry, error) {
 		return Entry{}, Explain(path, err)
 	}
 	path = pl.reached.Join(info.Name)
-	if err := checkVisible(pl.filter, path, info.Kind); err != nil {
+	if err := cmp.Or(checkVisible(pl.hidden, path, info.Kind), pl.checkIdentity(path, info.ID)); err != nil {
 		return Entry{}, err
 	}
-	return newEntry(&heldFolder{Folder: pl.holder(), filter: pl.filter}, path, info.Kind), nil
+	return newEntry(pl.Entry().in, path, info.Kind), nil
 }
 
 // File is a visible regular file, held for reading together with the folders above it.
@@ -157,9 +173,9 @@ type File struct {
 	Place *Place
 }
 
-// Open opens a regular file for reading.
-func (t Tree) Open(path Path) (*File, error) {
-	place, err := t.Find(path)
+// Open opens a visible regular file for reading.
+func (p *Project) Open(path Path) (*File, error) {
+	place, err := p.Find(path)
 	if err != nil {
 		return nil, err
 	}

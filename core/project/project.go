@@ -1,26 +1,29 @@
-// Package project is containment: a folder that the owner named, its walls, and
-// the only ways to reach a file in it. Read it in this order:
+// Package project is containment: a folder that the owner named, and the only ways to reach a file in it.
+//
+// A tool gets a [Project] with its call. [Project.Open] reads a file. [Project.Find] gives a
+// [Place], which describes what is at a path and can [Place.Walk] a folder. All of them go by held
+// handles, follow no link and refuse what is hidden. Nothing here writes: package change does, after
+// [Project.CheckWritable]. Whatever gets past a wall ([Project.ForRun], [LocateIn]) takes a
+// filesystem or a folder, which no call hands to a tool.
+//
+// Read it in this order:
 //
 //   - path.go: which paths a client may write
-//   - rules.go and wall.go: what is hidden, protected or writable, and defaults.go for the names
-//   - layout.go and top.go: how links and git's hooks extend that; own.go: Hostkeep's own files and the home folder
-//   - scratch.go: the walls as they stand for a task or command
-//   - place.go, entry.go and walk.go: reaching a path by held handles, under those rules
-//   - advice.go: what a refusal tells a client to use instead
-//   - tree.go: the same without rules, for Hostkeep's own use
+//   - place.go, entry.go and walk.go: reaching them, and ignore.go for .gitignore
+//   - rules.go and defaults.go: what is hidden, protected or writable; core/internal/wall does the matching
+//   - isolate.go: Hostkeep's own files, the home folder and other projects
+//   - run.go: the walls as they stand for a task or command
+//   - advice.go: the wording of refusals
 package project
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"sync/atomic"
 
 	"github.com/hostkeep/hostkeep/core/internal/pattern"
 	"github.com/hostkeep/hostkeep/core/internal/statcache"
-	"github.com/hostkeep/hostkeep/core/redact"
-	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/core/internal/wall"
 	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -30,9 +33,9 @@ type Approval string
 
 // The approval modes. The zero value means Ask.
 const (
-	Ask      Approval = "ask"
-	AskTasks Approval = "ask-tasks"
-	Auto     Approval = "auto"
+	Ask      Approval = "ask"       // changes to files, and tasks
+	AskTasks Approval = "ask-tasks" // tasks only
+	Auto     Approval = "auto"      // neither
 )
 
 // Settings describe a project. Name and Root alone give a read-only one with the default walls.
@@ -40,7 +43,7 @@ type Settings struct {
 	Name string
 	// Root is the folder's absolute path, with its links resolved.
 	Root string
-	// Source is the configuration file that names the project, if one does.
+	// Source is the configuration file that names the project, if one does. It belongs in no answer.
 	Source string
 	Syntax Syntax
 	// Write lists the folders that may be changed; [Top] is the whole project.
@@ -49,7 +52,7 @@ type Settings struct {
 	Protect, Hide []string
 	// Scratch are the folders of build output and installed packages, from the top down. They may hold wildcards.
 	Scratch []string
-	// TasksWrite, when set, reports whether the project's tasks may change files, so that there can be something to undo without Write.
+	// TasksWrite, when set, reports whether the project's tasks may change files. There can then be something to undo without Write.
 	TasksWrite func() bool
 	// AlwaysHide are exact paths that no pattern can lift.
 	AlwaysHide []Path
@@ -60,20 +63,35 @@ type Settings struct {
 	Commit bool
 }
 
+// clone shares no slice with s, so that nobody changes a project's walls through one.
+func (s Settings) clone() Settings {
+	s.Write, s.AlwaysHide = slices.Clone(s.Write), slices.Clone(s.AlwaysHide)
+	s.Protect, s.Hide, s.Scratch = slices.Clone(s.Protect), slices.Clone(s.Hide), slices.Clone(s.Scratch)
+	return s
+}
+
+// cacheBytes bounds each of a project's two caches of listings.
+const cacheBytes = 8 << 20
+
 // Project reaches the files of one folder, and no others. It is safe for concurrent use.
 type Project struct {
-	settings      Settings
-	machine       hostpath.Machine
-	hide, protect *patterns
-	scratch       pattern.List
-	// forRun is set by [Project.ForRun].
-	forRun bool
+	settings Settings
+	machine  hostpath.Machine
+	scratch  pattern.List
+	// spellings remembers listings on a disk that ignores letter case.
+	spellings *statcache.Cache
 
-	own    atomic.Pointer[own]
-	layout atomic.Pointer[layout]
-	top    *topListing
-	// listings are those that [Place.listedName] has needed.
-	listings *statcache.Cache
+	// rules is replaced by [Isolate], and layout by [Project.Refresh].
+	rules  atomic.Pointer[rules]
+	layout atomic.Pointer[wall.Layout]
+	// hinted counts the names that refusals have gone through for hints since the last refresh.
+	hinted atomic.Int64
+}
+
+// rules never change once a project holds them.
+type rules struct {
+	wall.Rules
+	identities map[ports.ID]identity
 }
 
 // New checks the settings. It opens nothing, so the folder need not exist yet.
@@ -85,28 +103,39 @@ func New(files ports.FileSystem, settings Settings) (*Project, error) {
 	default:
 		return nil, fmt.Errorf("approval: %q is not ask, ask-tasks or auto", settings.Approval)
 	}
-	settings.Write = slices.Clone(settings.Write)
 	// An embedder on Windows may have left the syntax out.
 	windows := settings.Syntax == Windows || settings.Root != "" && settings.Root[0] != '/'
-	p := &Project{settings: settings, machine: hostpath.Machine{Files: files, Windows: windows}, top: new(topListing)}
-	p.listings = statcache.New(spellingBytes)
+	p := &Project{settings: settings.clone(), machine: hostpath.Machine{Files: files, Windows: windows}, spellings: statcache.New(cacheBytes)}
+	r := wall.Rules{Machine: p.machine, Name: settings.Name, Root: settings.Root, Tops: statcache.New(cacheBytes)}
 	var err error
-	if p.hide, err = newPatterns(defaultHidden, alwaysHidden, settings.Hide, settings.Root); err != nil {
+	if r.Hide, err = wall.NewPatterns(defaultHidden(), alwaysHidden(), settings.Hide, settings.Root); err != nil {
 		return nil, fmt.Errorf("hide: %w", err)
 	}
-	if p.protect, err = newPatterns(defaultProtected, alwaysProtected, settings.Protect, settings.Root); err != nil {
+	if r.Protect, err = wall.NewPatterns(defaultProtected(), alwaysProtected(), settings.Protect, settings.Root); err != nil {
 		return nil, fmt.Errorf("protect: %w", err)
 	}
 	if p.scratch, err = parseScratch(settings.Syntax, settings.Scratch); err != nil {
 		return nil, fmt.Errorf("scratch: %w", err)
 	}
-	given := &own{known: map[ports.ID]knownEntry{}}
 	for _, path := range settings.AlwaysHide {
-		given.hidden = append(given.hidden, newSpot(path, Always))
+		r.AlwaysHide = append(r.AlwaysHide, wall.NewExact(string(path), wall.Always))
 	}
-	p.own.Store(given)
-	p.Refresh()
+	p.setRules(rules{r, map[ports.ID]identity{}})
 	return p, nil
+}
+
+func (p *Project) setRules(r rules) {
+	p.rules.Store(&r)
+	p.Refresh()
+}
+
+// Refresh makes the walls take in the project's links and git hooks as they are now. The dispatcher calls it for each call.
+func (p *Project) Refresh() {
+	r := p.rules.Load()
+	p.layout.Store(&wall.Layout{Rules: r.Rules})
+	r.Tops.NextRound()
+	p.spellings.NextRound()
+	p.hinted.Store(0)
 }
 
 // Name is what clients call the project.
@@ -115,55 +144,5 @@ func (p *Project) Name() string { return p.settings.Name }
 // Root is where the project lies on the machine. It belongs in no answer.
 func (p *Project) Root() string { return p.settings.Root }
 
-// Source is the configuration file that names the project, or "". It belongs in no answer.
-func (p *Project) Source() string { return p.settings.Source }
-
-// Approval says what the owner is asked about.
-func (p *Project) Approval() Approval { return p.settings.Approval }
-
-// Redactor masks the secrets in one file's text, unless the project shows them.
-func (p *Project) Redactor() redact.Redactor {
-	if p.settings.ShowSecrets {
-		return redact.Off()
-	}
-	return redact.Redactor{}
-}
-
-// WritableFolders lists where the project may be changed.
-func (p *Project) WritableFolders() []Path { return slices.Clone(p.settings.Write) }
-
-// MayChange reports whether a file tool or a task may change something in the project.
-func (p *Project) MayChange() bool {
-	return len(p.settings.Write) > 0 || p.settings.TasksWrite != nil && p.settings.TasksWrite()
-}
-
-// MayCommit reports whether clients may make git commits in the project.
-func (p *Project) MayCommit() bool { return p.settings.Commit }
-
-// Syntax says which system's naming rules apply.
-func (p *Project) Syntax() Syntax { return p.settings.Syntax }
-
-func (p *Project) tree() Tree { return Tree{p.machine.Files, p.Root(), p} }
-
-// Locate walks to a visible path, which need not exist. See [Tree.Locate].
-func (p *Project) Locate(path Path) (*Place, error) { return p.tree().Locate(path) }
-
-// Find is Locate for something that must exist.
-func (p *Project) Find(path Path) (*Place, error) { return p.tree().Find(path) }
-
-// Open opens a visible regular file for reading.
-func (p *Project) Open(path Path) (*File, error) { return p.tree().Open(path) }
-
-func (p *Project) spellings() *statcache.Cache { return p.listings }
-
-func (p *Project) missing(cause error) error {
-	switch {
-	case errors.Is(cause, ports.ErrPrivacy):
-		return refusal.New(refusal.Unavailable, "macOS keeps the app that started Hostkeep out of the folder of project %s; %s", p.Name(), privacyAdvice)
-	case errors.Is(cause, fs.ErrPermission):
-		return refusal.New(refusal.Unavailable, "the system denies Hostkeep access to the folder of project %s; ask the owner to check its permissions", p.Name())
-	case errors.Is(cause, ports.ErrTooManyOpen):
-		return cause
-	}
-	return refusal.New(refusal.Unavailable, "the folder of project %s is missing or cannot be opened; ask the owner to check its path setting", p.Name())
-}
+// Settings returns a copy of the project's settings.
+func (p *Project) Settings() Settings { return p.settings.clone() }

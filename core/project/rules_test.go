@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hostkeep/hostkeep/core/internal/wall"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
@@ -93,8 +94,8 @@ func TestTheDefaultsSpareTemplatesAndEverydayFiles(t *testing.T) {
 func TestTheOwnersPatternsAreToldFromTheDefaults(t *testing.T) {
 	p, err := project.New(nil, project.Settings{Hide: []string{"*.pem", "!open.key"}})
 	testkit.Must(t, err)
-	for path, want := range map[project.Path]project.Reason{
-		"a.pem": project.ByOwner, "a.key": project.ByDefault, "open.key": project.NoReason, ".hostkeep-1.tmp": project.Always, "a.key/inside": project.NoReason,
+	for path, want := range map[project.Path]wall.Reason{
+		"a.pem": wall.ByOwner, "a.key": wall.ByDefault, "open.key": wall.NoReason, ".hostkeep-1.tmp": wall.Always, "a.key/inside": wall.NoReason,
 	} {
 		if got := p.WhyHidden(path, ports.RegularFile); got != want {
 			t.Errorf("%s: got %d, want %d", path, got, want)

@@ -52,7 +52,7 @@ func masked(redactor func(io.Writer, ...string) io.WriteCloser, text string, val
 func (t *Task) GrantTerms(in *project.Project, siblings []*Task, machine ports.Confinement) (subject string, neverAlways bool) {
 	level := t.Level(machine)
 	// A client that can change the project's files decides what an unconfined task does as the owner.
-	writable := len(in.WritableFolders()) > 0 || slices.ContainsFunc(siblings, func(t *Task) bool { return len(t.writes) > 0 })
+	writable := len(in.Settings().Write) > 0 || slices.ContainsFunc(siblings, func(t *Task) bool { return len(t.writes) > 0 })
 	// A grant for a confined task must not outlive the machine's ability to confine it.
 	return "task " + t.name + " " + t.Hash() + " " + string(level), level == ports.ConfinementNone && writable
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
+	"github.com/hostkeep/hostkeep/core/internal/dirtree"
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
@@ -134,6 +135,6 @@ func (l *launch) leadsThroughProject(file string) bool {
 
 // hasLibraries tells an installation from a folder like ~/.docker, where a program lies beside its owner's credentials.
 func (l *launch) hasLibraries(folder string) bool {
-	tree := project.NewTree(l.engine.Files, folder)
+	tree := dirtree.New(l.engine.Files, folder)
 	return tree.KindAt("lib") == ports.Directory || tree.KindAt("libexec") == ports.Directory
 }

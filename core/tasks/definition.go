@@ -233,7 +233,7 @@ func (t *Task) checkSandbox(in *project.Project) (err error) {
 		if strings.HasPrefix(written, "~") {
 			return fmt.Errorf("writes: %s would be a folder named ~ inside the project; a task writes only its project and a home folder of its own", written)
 		}
-		if in.Hides(path, ports.Directory) || in.Protects(path, ports.Directory) {
+		if path != project.Top && in.CheckWalls(path, ports.Directory) != nil {
 			return fmt.Errorf("writes: %s is hidden or protected; lift that with a \"!\" pattern in the project's hide or protect setting", path)
 		}
 		if err := in.CheckOutsideHome(path); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -38,7 +39,7 @@ func (e *Engine) CheckDraft(ctx context.Context, in *project.Project, writes []p
 	if _, err := e.Drafter(in); err != nil {
 		return err
 	}
-	found, err := e.takeSurvey(ctx, in.ForRun(writes), nil)
+	found, err := e.takeSurvey(ctx, in.ForRun(e.Files, writes), nil)
 	if err != nil {
 		return err
 	}
@@ -174,7 +175,7 @@ func summary(origin change.Origin) string {
 	if len(line) > longest {
 		line = text.Cut(line, longest) + "…"
 	}
-	return "command " + project.Quote(line)
+	return "command " + quote.Name(line)
 }
 
 func changeEvent(in *project.Project, made change.Record, outcome change.Outcome) audit.Record {

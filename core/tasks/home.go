@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hostkeep/hostkeep/core/internal/dirtree"
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/ports"
@@ -35,7 +36,7 @@ const (
 // providePnpmStore puts the run's own store where the owner has theirs. pnpm notes the store's
 // path in node_modules and refuses to work with another, for the owner and for a task alike.
 func (l *launch) providePnpmStore(in *project.Project) {
-	tree := project.NewTree(l.engine.Files, in.Root())
+	tree := dirtree.New(l.engine.Files, in.Root())
 	isThere := func(name project.Path) bool { return tree.KindAt(name) != ports.Absent }
 	if path.Base(l.command.Program.Path) != "pnpm" && !slices.ContainsFunc([]project.Path{"pnpm-lock.yaml", "pnpm-workspace.yaml"}, isThere) {
 		return

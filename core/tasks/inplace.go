@@ -11,6 +11,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/change"
+	"github.com/hostkeep/hostkeep/core/internal/dirtree"
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
@@ -38,7 +39,7 @@ func (l *launch) takeLease(ctx context.Context, run string, folders []project.Pa
 		lease.Baseline, lease.Until = baseline, l.engine.Now().Add(l.definition.Timeout+time.Minute)
 		if len(folders) > 0 {
 			// What another task made may have been set aside since the survey, and must not be made again unnoticed.
-			tree := project.NewTree(l.engine.Files, lease.Root)
+			tree := dirtree.New(l.engine.Files, lease.Root)
 			lease.Known = only(slices.Concat(l.survey.hidden, l.survey.protected), func(path project.Path) bool {
 				return within(path, folders) && tree.KindAt(path) != ports.Absent
 			})
@@ -51,7 +52,7 @@ func (l *launch) takeLease(ctx context.Context, run string, folders []project.Pa
 		return err
 	}
 	kept := func(path project.Path) bool { return !l.in.InScratch(path, ports.Directory) }
-	if writes := l.in.WritableFolders(); l.drafter == nil && !l.unrecorded && slices.ContainsFunc(writes, kept) {
+	if writes := l.in.Settings().Write; l.drafter == nil && !l.unrecorded && slices.ContainsFunc(writes, kept) {
 		lease.Writes, lease.Since = writes, l.survey.began
 		return history.KeepBaseline(ctx, l.in, l.survey.files, store)
 	}
@@ -67,7 +68,7 @@ func (l *launch) addPlaceholders() {
 	for _, path := range l.lease.Placeholders {
 		above, name := path.Split()
 		// If this fails, the task cannot write the file, and says so.
-		_ = project.NewTree(l.engine.Files, l.lease.Root).In(above, func(folder ports.Folder) error {
+		_ = dirtree.New(l.engine.Files, l.lease.Root).In(above, func(folder ports.Folder) error {
 			file, err := folder.CreateFile(name, ports.Permissions{Mode: 0o666})
 			if err != nil {
 				return err
@@ -82,7 +83,7 @@ func (e *Engine) removePlaceholders(lease *change.Lease) {
 	for _, path := range lease.Placeholders {
 		above, name := path.Split()
 		// One that stays is part of the task's change.
-		_ = project.NewTree(e.Files, lease.Root).In(above, func(folder ports.Folder) error {
+		_ = dirtree.New(e.Files, lease.Root).In(above, func(folder ports.Folder) error {
 			if info, err := folder.Lookup(name); err != nil || info.Kind != ports.RegularFile || info.Size > 0 {
 				return err
 			}
@@ -169,7 +170,7 @@ func (e *Engine) Recover() error {
 	for _, lease := range leases {
 		for _, in := range e.Runner.Starter().Projects() {
 			if in.Root() == lease.Root && !e.Process.Alive(lease.Process) {
-				e.settle(in.ForRun(lease.Writes), lease, &programs.Record{})
+				e.settle(in.ForRun(e.Files, lease.Writes), lease, &programs.Record{})
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/fetch"
+	"github.com/hostkeep/hostkeep/core/internal/dirtree"
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
@@ -75,12 +76,12 @@ func (l *launch) plan(ctx context.Context, call *core.Call, program ports.Progra
 	}
 	writes := l.writes
 	if l.keep != nil {
-		writes = in.WritableFolders()
+		writes = in.Settings().Write
 	} else if l.level == ports.ConfinementNone && in.CheckOutsideHome(project.Top) == nil {
 		// It may write anything, but no undo is to reach the files at the top of the home folder.
 		writes = []project.Path{project.Top}
 	}
-	l.in = in.ForRun(writes)
+	l.in = in.ForRun(l.engine.Files, writes)
 	if err := l.takeSurvey(ctx); err != nil {
 		return err
 	}
@@ -129,7 +130,7 @@ func (l *launch) action(call *core.Call, order programs.Order, ask *ports.Propos
 // provide makes the missing folders of the task's writes, and returns the writes as the folders spell them. The
 // owner named them, so the project's write setting is not asked. A live task gets its scratch folders too.
 func (l *launch) provide(ctx context.Context) (writes []project.Path, err error) {
-	tree, made := project.NewTree(l.engine.Files, l.in.Root()), false
+	tree, made := dirtree.New(l.engine.Files, l.in.Root()), false
 	for i, path := range l.writes {
 		place, err := l.in.Locate(path)
 		if err != nil {
@@ -154,9 +155,13 @@ func (l *launch) provide(ctx context.Context) (writes []project.Path, err error)
 		}
 		writes = append(writes, place.Path)
 	}
-	for _, path := range l.in.NamedScratch() {
-		caches := l.definition.Live && l.level == ports.ConfinementFull && !within(path, writes) && !l.in.Protects(path, ports.Directory)
-		if caches && !l.in.Hides(path, ports.Directory) && tree.KindAt(path) == ports.Absent && tree.MakeFolders(path) == nil {
+	for _, written := range l.in.Settings().Scratch {
+		path, err := l.in.Parse(written)
+		if err != nil || strings.ContainsAny(written, "*?[") {
+			continue
+		}
+		caches := l.definition.Live && l.level == ports.ConfinementFull && !within(path, writes)
+		if caches && l.in.CheckWalls(path, ports.Directory) == nil && tree.KindAt(path) == ports.Absent && tree.MakeFolders(path) == nil {
 			made = true
 		}
 	}
@@ -224,7 +229,7 @@ func (t *Task) Program(starter *programs.Starter, in *project.Project) (ports.Pr
 		return program, refusal.New(refusal.Unavailable, "task %s runs %s, which is missing from the project or not executable; tell the owner", t.name, path)
 	} else if errors.Is(err, ports.ErrNoProgram) {
 		return program, refusal.New(refusal.Unavailable, "task %s needs the program %s, which is not installed, not on Hostkeep's PATH or not executable; "+
-			"the owner can install it or give its full path in run", t.name, project.BaseName(t.definition.Run[0]))
+			"the owner can install it or give its full path in run", t.name, hostpath.Base(t.definition.Run[0]))
 	} else if err != nil {
 		return program, err
 	}

@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hostkeep/hostkeep/core/internal/wall"
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -106,14 +108,14 @@ func (l *launch) hiddenNote(seen symptoms) string {
 			return false
 		}
 		why := l.in.WhyHidden(hidden, ports.Directory)
-		return why != project.Always && why != project.NoReason
+		return why != wall.Always && why != wall.NoReason
 	})
 	if len(met) == 0 {
 		return ""
 	}
 	patterns := make([]string, len(met))
 	for i, hidden := range met {
-		patterns[i] = project.Quote("/" + string(hidden))
+		patterns[i] = quote.Name("/" + string(hidden))
 	}
 	effect := "closed"
 	if l.level == ports.ConfinementFull {
@@ -143,9 +145,9 @@ func (l *launch) readsNote(seen symptoms) string {
 			if below, found := strings.CutPrefix(read, starter.Host().Home+"/"); found {
 				read = "~/" + below
 			}
-			read = project.Quote(read)
+			read = quote.Name(read)
 			if !slices.Contains(reads, read) {
-				names, reads = append(names, project.Quote(path.Base(name))), append(reads, read)
+				names, reads = append(names, quote.Name(path.Base(name))), append(reads, read)
 			}
 		}
 	}

@@ -142,7 +142,7 @@ func (p param) argument(in *project.Project, value string) (string, error) {
 			return "", err
 		}
 		// "./" stays, since to some programs, such as go, it marks a path.
-		if dotted := strings.HasPrefix(value, "./") || strings.HasPrefix(value, `.\`) && in.Syntax() == project.Windows; dotted && path != project.Top {
+		if dotted := strings.HasPrefix(value, "./") || strings.HasPrefix(value, `.\`) && in.Settings().Syntax == project.Windows; dotted && path != project.Top {
 			value = "./" + string(path)
 		} else {
 			value = cmp.Or(string(path), ".")
@@ -152,7 +152,7 @@ func (p param) argument(in *project.Project, value string) (string, error) {
 			return invalid("the whole value must match %s", p.Pattern)
 		}
 	}
-	if !p.AllowOptions && (strings.HasPrefix(value, "-") || in.Syntax() == project.Windows && strings.HasPrefix(value, "/")) {
+	if !p.AllowOptions && (strings.HasPrefix(value, "-") || in.Settings().Syntax == project.Windows && strings.HasPrefix(value, "/")) {
 		return invalid("a value that starts with %q could act as an option; the owner can permit that with allow_options", value[:1])
 	}
 	return value, nil

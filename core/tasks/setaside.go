@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/hostkeep/hostkeep/core/internal/dirtree"
+	"github.com/hostkeep/hostkeep/core/internal/wall"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -32,7 +34,7 @@ type setAside struct {
 }
 
 // tree has no walls: a hidden folder that is new can hold a repository like any other.
-func (s *setAside) tree() project.Tree { return project.NewTree(s.files, s.in.Root()) }
+func (s *setAside) tree() dirtree.Tree { return dirtree.New(s.files, s.in.Root()) }
 
 func (s *setAside) run(ctx context.Context) error {
 	s.settled, s.reclaimed = map[project.Path]bool{}, map[project.Path]bool{}
@@ -76,7 +78,7 @@ func (s *setAside) search(ctx context.Context) (suspects []project.Entry, closed
 			case !inside && !above(path, s.folders), inside && entry.Kind == ports.Directory && s.known(path, ports.Info{}):
 				return fs.SkipDir
 			// What is protected by layout may be the owner's own, at which the task has merely pointed a link.
-			case inside && !s.settled[path] && s.in.WhyProtected(path, entry.Kind) > project.ByLayout:
+			case inside && !s.settled[path] && s.in.WhyProtected(path, entry.Kind) > wall.ByLayout:
 				suspects = append(suspects, entry)
 				return fs.SkipDir
 			}
@@ -89,7 +91,7 @@ func (s *setAside) search(ctx context.Context) (suspects []project.Entry, closed
 // move reports whether the suspect was new.
 func (s *setAside) move(suspect project.Entry) bool {
 	path, suffix := suspect.Path, setAsideMark(s.id)
-	if s.in.WhyHidden(path, suspect.Kind) != project.NoReason {
+	if s.in.WhyHidden(path, suspect.Kind) != wall.NoReason {
 		suffix += staysHidden
 	}
 	renamed, err := s.rename(path, suffix)

@@ -8,7 +8,9 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/manifest"
 	"github.com/hostkeep/hostkeep/core/internal/pattern"
 	"github.com/hostkeep/hostkeep/core/internal/statcache"
+	"github.com/hostkeep/hostkeep/core/internal/wall"
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -52,10 +54,10 @@ func (e *Engine) takeSurvey(ctx context.Context, run *project.Project, reveal pa
 		return nil, err
 	}
 	defer top.Close()
-	if err := run.CheckLayout(); err != nil {
+	if err := run.CheckWalls(project.Top, ports.Directory); err != nil {
 		return nil, err
 	}
-	s := &surveying{survey: survey{began: e.Now()}, in: run, writes: run.WritableFolders(), reveal: reveal}
+	s := &surveying{survey: survey{began: e.Now()}, in: run, writes: run.Settings().Write, reveal: reveal}
 	err = top.Walk(ctx, project.Walk{Ahead: true, Describe: true, Cache: e.listings(), Visit: s.visit, Hidden: s.visitHidden, Unreadable: func(path project.Path, _ error) {
 		s.hidden = append(s.hidden, path)
 		s.files.MarkUnlisted(path)
@@ -71,7 +73,7 @@ func (s *surveying) visit(entry project.Entry) error {
 	case entry.Kind == ports.Special:
 		s.hidden = append(s.hidden, path)
 	case inLast(s.protected, path):
-	case s.in.WhyProtected(path, entry.Kind) != project.NoReason:
+	case s.in.WhyProtected(path, entry.Kind) != wall.NoReason:
 		s.protect(path)
 	case info.Foreign && s.foreign == project.Top && (within(path, s.writes) || above(path, s.writes)):
 		s.foreign = path
@@ -84,7 +86,7 @@ func (s *surveying) visit(entry project.Entry) error {
 
 func (s *surveying) visitHidden(path project.Path, kind ports.Kind) error {
 	// With no reason of its own, it is another name for one of Hostkeep's files.
-	if why := s.in.WhyHidden(path, kind); !s.reveals(path, kind) || why == project.Always || why == project.NoReason {
+	if why := s.in.WhyHidden(path, kind); !s.reveals(path, kind) || why == wall.Always || why == wall.NoReason {
 		s.hidden = append(s.hidden, path)
 	} else if !inLast(s.protected, path) {
 		s.protect(path)
@@ -100,7 +102,7 @@ func (s *surveying) protect(path project.Path) {
 }
 
 func (s *surveying) reveals(path project.Path, kind ports.Kind) bool {
-	return len(s.reveal) > 0 && s.reveal.Covers(pattern.Fold(string(path)), kind == ports.Directory)
+	return len(s.reveal) > 0 && s.reveal.Covers(hostpath.Fold(string(path)), kind == ports.Directory)
 }
 
 // inLast looks at the latest entry of a list alone, since a walk ends a folder before it goes on.

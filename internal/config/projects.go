@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/system"
 )
 
@@ -20,7 +20,7 @@ func AddFolder(c *Config, folder Project) (name string, err error) {
 		return "", err
 	}
 	name = filepath.Base(folder.Path)
-	if name == string(filepath.Separator) || project.Quote(name) != name {
+	if name == string(filepath.Separator) || quote.Name(name) != name {
 		name = "project"
 	}
 	if c.Projects == nil {

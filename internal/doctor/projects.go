@@ -24,13 +24,13 @@ func (e *Examination) checkFolder(p *project.Project) {
 		return
 	}
 	top.Close()
-	if len(p.WritableFolders()) > 0 {
+	if len(p.Settings().Write) > 0 {
 		e.checkRoom("project", p.Root())
 	}
 	home, err := os.UserHomeDir()
 	_, holdsHome := p.Contains(system.RealPath(home))
 	holdsHome = holdsHome && err == nil
-	switch weakness, foreign, blocked := system.FolderWarning(p.Root()), system.ForeignVolume(p.Root()), unwritable(p, p.WritableFolders()); {
+	switch weakness, foreign, blocked := system.FolderWarning(p.Root()), system.ForeignVolume(p.Root()), unwritable(p, p.Settings().Write); {
 	case blocked != nil:
 		e.add(Broken, "project", about+": "+blocked.Error(), "correct its write setting, or the folder's permissions")
 	case weakness != "":
@@ -52,7 +52,7 @@ func (e *Examination) checkDraft(ctx context.Context, k *wiring.Keeper, p *proje
 	}
 	var writes []project.Path
 	if commands {
-		writes = p.WritableFolders()
+		writes = p.Settings().Write
 	}
 	for _, task := range all {
 		if !task.Live() && task.Level(e.confinement) == ports.ConfinementFull {

@@ -14,8 +14,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 )
 
 const (
@@ -108,7 +108,7 @@ func ReadBackup(ctx context.Context, file io.ReaderAt, size int64) (Backup, erro
 	}
 	backup, err := parseBackup(found.files)
 	if err != nil {
-		return Backup{}, backupLimits.refuse(refusal.InvalidArgument, "%s", project.Quote(err.Error()))
+		return Backup{}, backupLimits.refuse(refusal.InvalidArgument, "%s", quote.Name(err.Error()))
 	}
 	return backup, nil
 }

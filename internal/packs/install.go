@@ -9,8 +9,8 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/programs"
-	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/lib/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -113,7 +113,7 @@ func describe(pack ports.PackInstall) []string {
 		lines = append(lines, "Replaces: version "+pack.Replaces+", and all of its files")
 	}
 	if pack.Source != "" {
-		lines = append(lines, "From: "+project.Quote(pack.Source))
+		lines = append(lines, "From: "+quote.Name(pack.Source))
 	}
 	if pack.Description != "" {
 		lines = append(lines, "It says: "+pack.Description)

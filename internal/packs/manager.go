@@ -20,6 +20,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/fetch"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/system"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -126,7 +127,7 @@ func (m *Manager) read(ctx context.Context, source string) (candidate Candidate,
 	}
 	if _, err := os.Stat(candidate.Source); errors.Is(err, fs.ErrNotExist) {
 		return candidate, fmt.Errorf("there is no folder or zip at %s; a built-in pack needs only: hostkeep packs enable",
-			project.Quote(candidate.Source))
+			quote.Name(candidate.Source))
 	}
 	// The owner may name a link. Inside the pack none is followed.
 	above, name := filepath.Split(system.RealPath(candidate.Source))

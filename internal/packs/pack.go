@@ -16,9 +16,9 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/fetch"
 	"github.com/hostkeep/hostkeep/core/programs"
-	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/lazy"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/theme"
 )
 
@@ -67,7 +67,7 @@ func newPack(folder string, files Files) (*Pack, error) {
 	}
 	p := &Pack{Digest: files.digest(), files: files}
 	if err := p.load(folder, written); err != nil {
-		return nil, invalid("%s: %s", manifestName, project.Quote(err.Error()))
+		return nil, invalid("%s: %s", manifestName, quote.Name(err.Error()))
 	}
 	return p, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -20,7 +21,7 @@ func readPack(ctx context.Context, in *project.Project, at project.Path) (*Pack,
 		return nil, err
 	}
 	defer place.Close()
-	name := project.BaseName(in.Root())
+	name := hostpath.Base(in.Root())
 	if at != project.Top {
 		_, name = place.Path.Split()
 	}

@@ -45,7 +45,7 @@ func (l *Library) Tasks(in *project.Project, ids []string) (all []*tasks.Task, s
 func narrowWrites(in *project.Project, writes []string) (narrowed []string) {
 	for _, written := range writes {
 		asked, err := in.Parse(written)
-		for _, granted := range in.WritableFolders() {
+		for _, granted := range in.Settings().Write {
 			if err == nil && asked.Within(granted) {
 				narrowed = append(narrowed, written)
 			} else if err == nil && granted.Within(asked) {

@@ -91,7 +91,7 @@ func (s *survey) holdsCredential(folder string) bool {
 		slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 			name, err := s.project.Parse(entry.Name())
 			// A tool that was installed by cloning it has a .git.
-			return err == nil && name != ".git" && s.project.Hides(name, ports.RegularFile)
+			return err == nil && name != ".git" && s.project.CheckVisible(name, ports.RegularFile) != nil
 		})
 }
 

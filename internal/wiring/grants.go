@@ -67,7 +67,7 @@ func (k *Keeper) whyProjectGrantDead(grant approval.Grant, today config.Config) 
 		return "The configuration no longer has this project in this folder."
 	case at < 0:
 		return ""
-	case grant.Subject == ports.FileChanges && configured && len(projects[at].WritableFolders()) == 0:
+	case grant.Subject == ports.FileChanges && configured && len(projects[at].Settings().Write) == 0:
 		return "The project is read-only now."
 	case configured && (strings.HasPrefix(grant.Subject, "commands ") || strings.HasPrefix(grant.Subject, "drafts ")):
 		return whyDefaultsGrantDead(grant, today)

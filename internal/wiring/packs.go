@@ -9,6 +9,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/tasks"
 	"github.com/hostkeep/hostkeep/internal/config"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/packs"
 	"github.com/hostkeep/hostkeep/internal/system"
 )
@@ -22,7 +23,7 @@ func checkPacks(c config.Config) error {
 	for _, name := range slices.Sorted(maps.Keys(c.Projects)) {
 		for _, id := range c.Projects[name].Packs {
 			if err := packs.CheckID(id); err != nil {
-				return fmt.Errorf("projects.%s.packs: %w", project.Quote(name), err)
+				return fmt.Errorf("projects.%s.packs: %w", quote.Name(name), err)
 			}
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/internal/config"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/system"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -43,7 +44,7 @@ func backupsOf(file string) (paths []string) {
 
 // ownPlaces is where those lead, and the links on their way.
 func ownPlaces(c config.Config) (places []string) {
-	machine := system.Machine().Remembering()
+	machine := system.Machine().Cached()
 	for _, path := range ownPaths(c) {
 		places = append(places, machine.Resolve(path).Places()...)
 	}
@@ -55,7 +56,7 @@ func openProjects(c config.Config, files ports.FileSystem, level func() ports.Co
 	for _, name := range slices.Sorted(maps.Keys(c.Projects)) {
 		p, err := openProject(c, files, level, name)
 		if err != nil {
-			return nil, fmt.Errorf("projects.%s.%w", project.Quote(name), err)
+			return nil, fmt.Errorf("projects.%s.%w", quote.Name(name), err)
 		}
 		if info, err := os.Stat(p.Root()); err != nil || !info.IsDir() {
 			logger.Warn("a project is unavailable, since its path is not a folder", zap.String("project", name), zap.String("path", p.Root()))
@@ -71,7 +72,7 @@ func openProjects(c config.Config, files ports.FileSystem, level func() ports.Co
 // openProject starts each error with the key that is wrong.
 func openProject(c config.Config, files ports.FileSystem, level func() ports.Confinement, name string) (*project.Project, error) {
 	given := c.Projects[name]
-	if name == "" || project.Quote(name) != name {
+	if name == "" || quote.Name(name) != name {
 		return nil, errors.New("name: it is empty or holds control characters")
 	}
 	if given.Path == "" {

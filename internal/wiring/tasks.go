@@ -14,6 +14,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/tools/commands"
 	"github.com/hostkeep/hostkeep/core/tools/jobs"
 	"github.com/hostkeep/hostkeep/internal/config"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/system"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -78,7 +79,7 @@ func openTasks(c config.Config, projects []*project.Project) (tasks.Source, erro
 		for _, name := range slices.Sorted(maps.Keys(given)) {
 			task, err := openTask(c, p, name, given[name], defaults, projects)
 			if err != nil {
-				return nil, fmt.Errorf("projects.%s.tasks.%s.%w", p.Name(), project.Quote(name), err)
+				return nil, fmt.Errorf("projects.%s.tasks.%s.%w", p.Name(), quote.Name(name), err)
 			}
 			all[p.Name()] = append(all[p.Name()], task)
 		}

@@ -31,9 +31,16 @@ type Places struct {
 	Settings []hostpath.Route
 }
 
-// Find looks at the repository of a folder, and at those above it. Home may be empty.
-func Find(machine hostpath.Machine, folder, home string) Places {
-	f := finder{Machine: machine, home: home}
+// Owner says where the owner's own git settings lie. Either field may be empty.
+type Owner struct {
+	Home string
+	// Settings are the absolute paths of the files that the environment names.
+	Settings []string
+}
+
+// Find looks at the repository of a folder, and at those above it.
+func Find(machine hostpath.Machine, folder string, owner Owner) Places {
+	f := finder{Machine: machine, owner: owner}
 	for top := range machine.Ancestry(folder) {
 		if machine.Lookup(hostpath.Join(top, ".git")).Kind != ports.Absent {
 			f.repository(top)
@@ -49,7 +56,7 @@ func Find(machine hostpath.Machine, folder, home string) Places {
 type finder struct {
 	hostpath.Machine
 	Places
-	home string
+	owner Owner
 	// top is the work tree at hand, if any, and read has the files that were read for it.
 	top  string
 	read []string
@@ -80,12 +87,12 @@ func (f *finder) shared() {
 	if f.Windows {
 		system = []string{"C:/Program Files/Git/etc/gitconfig"}
 	}
-	for _, file := range system {
+	for _, file := range slices.Concat(system, f.owner.Settings) {
 		f.configuration(f.Split(file))
 	}
-	if f.home != "" {
-		f.configuration(f.home, ".gitconfig")
-		f.configuration(f.home, ".config/git/config")
+	if f.owner.Home != "" {
+		f.configuration(f.owner.Home, ".gitconfig")
+		f.configuration(f.owner.Home, ".config/git/config")
 	}
 }
 
@@ -112,7 +119,7 @@ func (f *finder) configuration(folder, name string) {
 	for _, setting := range settings {
 		key, value := setting.Section+"."+setting.Name, setting.Value
 		if below, found := strings.CutPrefix(value, "~/"); found {
-			value = f.From(f.home, below)
+			value = f.From(f.owner.Home, below)
 		}
 		switch volume, _ := f.Split(value); {
 		case value == "":

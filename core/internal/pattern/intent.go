@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 )
 
 // CheckIntent refuses an owner's pattern that is valid, but would not match
@@ -46,8 +48,8 @@ func misses(glob, root string) (advice string) {
 
 // isMachinePath reports whether a glob is written as a path for a shell would be.
 func isMachinePath(glob, root string) bool {
-	inRoot := Fold(strings.ReplaceAll(root, `\`, "/")) + "/"
-	below, absolute := strings.CutPrefix(Fold(glob), inRoot)
+	inRoot := hostpath.Fold(strings.ReplaceAll(root, `\`, "/")) + "/"
+	below, absolute := strings.CutPrefix(hostpath.Fold(glob), inRoot)
 	if absolute && below != "" && root != "" || len(glob) > 2 && glob[1] == ':' && (glob[2] == '/' || glob[2] == '\\') {
 		return true
 	}

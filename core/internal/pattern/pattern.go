@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 )
 
 // Rule is one parsed line.
@@ -138,10 +140,10 @@ func (l List) Matches(path string, isFolder bool) bool {
 	return rule != nil && !rule.Lifts
 }
 
-// ParseFolded reads lines that ignore letter case and Unicode form. Ask the list about paths that went through [Fold].
+// ParseFolded reads lines that ignore letter case and Unicode form. Ask the list about paths that went through [hostpath.Fold].
 func ParseFolded(lines []string) (list List, err error) {
 	for _, line := range lines {
-		rule, err := Parse(Fold(line))
+		rule, err := Parse(hostpath.Fold(line))
 		if err != nil {
 			return nil, err
 		}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/hostkeep/hostkeep/core/internal/pattern"
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 )
 
@@ -77,7 +78,7 @@ func FuzzPattern(f *testing.F) {
 				t.Errorf("%q matches the file %q and not the folder", line, path)
 			}
 		}
-		if strings.Count(pattern.Fold(path), "/") != strings.Count(path, "/") {
+		if strings.Count(hostpath.Fold(path), "/") != strings.Count(path, "/") {
 			t.Errorf("folding %q changed its depth", path)
 		}
 	})

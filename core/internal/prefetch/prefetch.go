@@ -48,15 +48,15 @@ type Queue[T Item] struct {
 	stopped bool
 }
 
-// Start begins on the first items. Do works on one, without panicking, and returns
-// those that come right after it. All are in the order in which they will be consumed.
-func Start[T Item](first []T, do func(T) []T, order func(a, b T) int) *Queue[T] {
+// Start queues the first items. Do works on one, without panicking, and returns those that come right after it. All
+// are in the order in which they will be consumed. Without ahead there are no workers, and each is done when it is awaited.
+func Start[T Item](first []T, do func(T) []T, order func(a, b T) int, ahead bool) *Queue[T] {
 	q := &Queue[T]{do: do, order: order}
 	q.work.L, q.done.L = &q.mu, &q.mu
-	if len(first) == 0 {
+	q.enqueue(first)
+	if len(first) == 0 || !ahead {
 		return q
 	}
-	q.enqueue(first)
 	// The consumer works too.
 	for range min(runtime.GOMAXPROCS(0), maxWorkers) - 1 {
 		q.workers.Go(func() {

@@ -15,6 +15,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -61,7 +62,7 @@ func prepareArchive(ctx context.Context, call *core.Call, args createArgs) (core
 		answer = answer.Note("left out: %s", p.left)
 	}
 	return func(plan *change.Plan) (core.Answer, error) {
-		plan.Summary = fmt.Sprintf("pack %s into %s", project.Quote(text.Cut(strings.Join(args.Paths, ", "), 200)), to)
+		plan.Summary = fmt.Sprintf("pack %s into %s", quote.Name(text.Cut(strings.Join(args.Paths, ", "), 200)), to)
 		target, err := plan.File(to, args.Overwrite)
 		if err != nil {
 			return core.Answer{}, err

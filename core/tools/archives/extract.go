@@ -17,6 +17,8 @@ import (
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/archive"
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -173,7 +175,7 @@ func (x *extraction) add(found archive.Entry, index int) error {
 // excludes reports whether exclude matches the entry, or a folder above it.
 func (x *extraction) excludes(found archive.Entry) bool {
 	name := strings.Trim(strings.TrimPrefix(found.Name, "./"), "/")
-	return len(x.exclude) > 0 && name != "" && x.exclude.Covers(pattern.Fold(name), found.Kind == ports.Directory)
+	return len(x.exclude) > 0 && name != "" && x.exclude.Covers(hostpath.Fold(name), found.Kind == ports.Directory)
 }
 
 // admit says where an entry goes. It refuses what it can without reading the entry; the plan checks the path again.
@@ -296,6 +298,6 @@ func blame(name string, err error) error {
 	if refusal.Is(err, refusal.Hidden, refusal.Protected, refusal.LinkRefused, refusal.NotAFile, refusal.InvalidPath, refusal.Exists) {
 		advice = "; exclude can skip the entry"
 	}
-	name = project.Quote(text.Cut(name, 300))
+	name = quote.Name(text.Cut(name, 300))
 	return refusal.New(refused.Code, "nothing was extracted, because of the entry %s: %s%s", name, refused.Message, advice)
 }

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core"
-	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/archive"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -71,11 +71,11 @@ func list(ctx context.Context, call *core.Call, args listArgs) (core.Answer, err
 func describe(e archive.Entry) string {
 	switch e.Kind {
 	case ports.Directory:
-		return project.Quote(strings.TrimSuffix(e.Name, "/")) + "/"
+		return quote.Name(strings.TrimSuffix(e.Name, "/")) + "/"
 	case ports.Link:
-		return project.Quote(e.Name) + "@"
+		return quote.Name(e.Name) + "@"
 	case ports.RegularFile:
-		return project.Quote(e.Name) + "\t" + strconv.FormatInt(e.Size, 10)
+		return quote.Name(e.Name) + "\t" + strconv.FormatInt(e.Size, 10)
 	}
-	return project.Quote(e.Name)
+	return quote.Name(e.Name)
 }

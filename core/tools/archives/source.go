@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core"
+	"github.com/hostkeep/hostkeep/core/internal/wall"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/archive"
@@ -105,7 +106,7 @@ func (s source) hiddenPart(found archive.Entry) string {
 		}
 		tail, more := string(step), true
 		for above := 0; more && above <= mostFoldersAbove; above++ {
-			if s.project.WhyHidden(project.Path(tail), kind) != project.NoReason {
+			if s.project.WhyHidden(project.Path(tail), kind) != wall.NoReason {
 				return string(step)
 			}
 			_, tail, more = strings.Cut(tail, "/")

@@ -166,7 +166,7 @@ func (k keeping) open(record programs.Record) (change.Draft, error) {
 func (k keeping) propose(ctx context.Context, draft change.Draft, result *programs.Record) error {
 	answer, err := k.call.Change(ctx, func(plan *change.Plan) (answer core.Answer, err error) {
 		in := k.call.Project
-		outcome, err := tasks.Land(plan, draft, in.WritableFolders(), k.call.Limits.UnpackedBytes)
+		outcome, err := tasks.Land(plan, draft, in.Settings().Write, k.call.Limits.UnpackedBytes)
 		for _, note := range tasks.Notes(in, outcome, ", as the project's write setting does not cover it") {
 			answer = answer.With("note", note)
 		}

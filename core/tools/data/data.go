@@ -20,6 +20,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -144,7 +145,7 @@ func withHint(err error, hint string) error {
 	if !strings.HasPrefix(fault.Message, "no such table") && !strings.HasPrefix(fault.Message, "no such column") {
 		hint = "correct the statement, which is in SQLite's dialect"
 	}
-	return refusal.New(refusal.InvalidArgument, "%s; %s", project.Quote(text.Cut(fault.Message, 300)), hint)
+	return refusal.New(refusal.InvalidArgument, "%s; %s", quote.Name(text.Cut(fault.Message, 300)), hint)
 }
 
 // explain turns the engine's errors into refusals.

@@ -8,9 +8,10 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/programs"
-	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/internal/lib/lazy"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -30,7 +31,7 @@ func appearance(window ports.Window) string {
 }
 
 func programName(window ports.Window) string {
-	return cmp.Or(project.BaseName(window.Program), "an unknown program")
+	return cmp.Or(hostpath.Base(window.Program), "an unknown program")
 }
 
 // find returns the action's window, if the action may be done to it. Its refusals
@@ -76,7 +77,7 @@ func listing(windows []ports.Window) string {
 		case window.InFront:
 			state = "front"
 		}
-		fmt.Fprintf(&lines, "%s\t%s\t%dx%d\t%s\t%s\n", idOf(window), project.Quote(programName(window)), window.Size.X, window.Size.Y, state, project.Quote(window.Title))
+		fmt.Fprintf(&lines, "%s\t%s\t%dx%d\t%s\t%s\n", idOf(window), quote.Name(programName(window)), window.Size.X, window.Size.Y, state, quote.Name(window.Title))
 	}
 	return cmp.Or(lines.String(), "No window is open where Hostkeep runs.\n")
 }

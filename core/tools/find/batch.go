@@ -23,8 +23,11 @@ const (
 
 // batch is a run of files that one scanner takes, since handing over one file costs as much as searching it.
 type batch struct {
-	files  []project.Entry
-	weight int
+	files []project.Entry
+	// holds keep the files' folders open, and lastHeld is the folder of the last one.
+	holds    []func()
+	lastHeld project.Path
+	weight   int
 	// walked is what the walk met between these files.
 	walked report
 	found  findings
@@ -129,7 +132,9 @@ func (b *batch) add(file project.Entry) {
 		room, _ := spareFiles.Get().(*[maxWeight]project.Entry)
 		b.files = room[:0]
 	}
-	file.Hold()
+	if folder, _ := file.Path.Split(); b.holds == nil || folder != b.lastHeld {
+		b.holds, b.lastHeld = append(b.holds, file.Hold()), folder
+	}
 	b.files = append(b.files, file)
 	b.weight++
 }
@@ -167,8 +172,8 @@ func (b *batch) scan(ctx context.Context, scanner *scanner) {
 }
 
 func (b *batch) release() {
-	for _, entry := range b.files {
-		entry.Release()
+	for _, release := range b.holds {
+		release()
 	}
 	if b.files != nil {
 		clear(b.files)

@@ -12,6 +12,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/statcache"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -90,7 +91,7 @@ func (f *finder) findFiles(ctx context.Context, call *core.Call, args findArgs) 
 	})
 	answer := found.annotate(lines.Answer(), "files")
 	if found.isEmpty() && !strings.ContainsAny(args.Pattern, "*?.") && !strings.HasSuffix(args.Pattern, "/") {
-		answer = answer.Note("a pattern is a file's whole name; *%[1]s* finds a part of one, and %[1]s/ what a folder holds", project.Quote(args.Pattern))
+		answer = answer.Note("a pattern is a file's whole name; *%[1]s* finds a part of one, and %[1]s/ what a folder holds", quote.Name(args.Pattern))
 	}
 	return answer, err
 }

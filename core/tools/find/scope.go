@@ -89,7 +89,7 @@ func (s *scope) walk(ctx context.Context, report *report, visit func(project.Ent
 		case entry.Kind == ports.Link:
 			report.links.add(entry.Path)
 		default:
-			report.skip(entry.Path, project.CheckFile(entry.Path, entry.Kind))
+			report.skip(entry.Path, project.Explain(entry.Path, ports.ErrNotFile))
 		}
 		return nil
 	}
@@ -105,16 +105,8 @@ func (s *scope) walk(ctx context.Context, report *report, visit func(project.Ent
 
 // leadsToFile is false for a link that may stand for a folder. Of one that leaves the project, nothing is found out.
 func (s *scope) leadsToFile(link project.Path) bool {
-	resolved, visible := s.project.Resolve(link)
-	if !visible {
-		return false
-	}
-	place, err := s.project.Locate(resolved)
-	if err != nil {
-		return false
-	}
-	defer place.Close()
-	return place.Info.Kind != ports.Directory
+	_, kind, visible := s.project.Resolve(link)
+	return visible && kind != ports.Directory
 }
 
 // retry runs a pass through the scope, and runs it again frugally if it ran out of descriptors.

@@ -12,6 +12,7 @@ import (
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 )
 
@@ -93,7 +94,7 @@ func (s *session) blame(ctx context.Context, args blameArgs, chosen selection) (
 	for i, line := range lines {
 		who := "not committed"
 		if o := line.origin; o != nil {
-			who = fmt.Sprintf("%s %s %s", o.id[:shortID], o.when.Format(time.DateOnly), project.Quote(o.author))
+			who = fmt.Sprintf("%s %s %s", o.id[:shortID], o.when.Format(time.DateOnly), quote.Name(o.author))
 		}
 		if !out.Add(strconv.Itoa(first+i), " ", who, "\t", strings.TrimRight(texts[i], "\r\n")) {
 			page.Next = first + i

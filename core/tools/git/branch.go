@@ -8,6 +8,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -26,9 +27,9 @@ type branch struct {
 
 func (b branch) String() string {
 	if b.isNew {
-		return "the new branch " + project.Quote(b.name)
+		return "the new branch " + quote.Name(b.name)
 	}
-	return project.Quote(b.name)
+	return quote.Name(b.name)
 }
 
 func (s *session) chooseBranch(ctx context.Context, found treeStatus, asked string) (branch, error) {
@@ -46,7 +47,7 @@ func (s *session) chooseBranch(ctx context.Context, found treeStatus, asked stri
 	folder := strings.ToLower(asked) + "/"
 	for name := range strings.FieldsSeq(listed) {
 		if other := strings.ToLower(name) + "/"; other == folder || strings.HasPrefix(folder, other) || strings.HasPrefix(other, folder) {
-			return branch{}, refusal.New(refusal.Exists, "the name %s is in use, and branch only makes a new one; choose another, or leave branch out for the current one", project.Quote(name))
+			return branch{}, refusal.New(refusal.Exists, "the name %s is in use, and branch only makes a new one; choose another, or leave branch out for the current one", quote.Name(name))
 		}
 	}
 	return branch{name: asked, isNew: true}, err
@@ -106,7 +107,7 @@ func (s *session) checkLocks(b branch) error {
 		{r.own, "index.lock"}, {r.own, "HEAD.lock"}, {r.common, branchRefs + b.name + ".lock"}, {r.common, "reftable/tables.list.lock"},
 	} {
 		if r.tree(lock.folder).KindAt(project.Path(lock.name)) != ports.Absent {
-			return refusal.New(refusal.Busy, "another git holds %s, so nothing was committed; try again shortly. If none is running, the owner can delete that file from the git folder", project.Quote(lock.name))
+			return refusal.New(refusal.Busy, "another git holds %s, so nothing was committed; try again shortly. If none is running, the owner can delete that file from the git folder", quote.Name(lock.name))
 		}
 	}
 	return nil

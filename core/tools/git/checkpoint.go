@@ -13,6 +13,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -33,7 +34,7 @@ func (f *family) checkpointTool() core.Tool {
 		Description: "Save the files as a commit under refs/hostkeep/, before risky work. Branch, index and files stay as they are.",
 		Offered:     core.AnyWritable,
 	}, func(ctx context.Context, call *core.Call, args checkpointArgs) (core.Action, error) {
-		if len(call.Project.WritableFolders()) == 0 {
+		if len(call.Project.Settings().Write) == 0 {
 			return core.Action{}, refusal.New(refusal.ReadOnly, "project %s is read-only, and a checkpoint writes to its repository; the owner can widen its write setting", call.Project.Name())
 		}
 		if err := checkMessage(args.Message); err != nil {
@@ -91,11 +92,11 @@ func (s *session) prepareCheckpoint(ctx context.Context, message string) (core.A
 		return core.Action{}, refusal.New(refusal.NotFound, "there is nothing to save: the project has no file that is neither hidden nor ignored by git")
 	}
 	action := core.Action{Run: func(ctx context.Context) (core.Answer, error) { return s.saveCheckpoint(ctx, checkpoint) }}
-	if s.call.Project.Approval() == project.Ask {
+	if s.call.Project.Settings().Approval == project.Ask {
 		action.Ask = &ports.Proposal{
 			Summary: fmt.Sprintf("Save a git checkpoint under %s (files: %d, changed since the last commit: %d)", checkpointRefs, len(checkpoint.files), len(entries)),
 			Digest:  digestOf("checkpoint", checkpoint), Subject: ports.FileChanges,
-			Details: slices.Concat([]string{"Message: " + project.Quote(message), "Your branch, index and files stay as they are."}, detailLines(shortLines(entries))),
+			Details: slices.Concat([]string{"Message: " + quote.Name(message), "Your branch, index and files stay as they are."}, detailLines(shortLines(entries))),
 		}
 	}
 	return action, nil

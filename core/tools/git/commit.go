@@ -14,6 +14,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/gitconfig"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -32,10 +33,10 @@ func (f *family) commitTool() core.Tool {
 		Name:        "git_commit",
 		Description: "Commit files as they are on disk, as the owner. Runs no hook, never pushes.",
 		Offered: func(_ core.Client, projects []*project.Project) bool {
-			return slices.ContainsFunc(projects, (*project.Project).MayCommit)
+			return slices.ContainsFunc(projects, func(p *project.Project) bool { return p.Settings().Commit })
 		},
 	}, func(ctx context.Context, call *core.Call, args commitArgs) (core.Action, error) {
-		if !call.Project.MayCommit() {
+		if !call.Project.Settings().Commit {
 			return core.Action{}, refusal.New(refusal.Unavailable, "commits are not switched on for project %s; the owner can set commit: true for it", call.Project.Name())
 		}
 		args.Message = strings.TrimSpace(args.Message)
@@ -184,11 +185,11 @@ func (s *session) describe(ctx context.Context, c pendingCommit, ask *ports.Prop
 	patch := window{room: maxAskedBytes}
 	err := s.patch(ctx, &patch, c.differences, "--patch")
 	subject, _, _ := strings.Cut(c.message, "\n")
-	ask.Summary = fmt.Sprintf("Commit to %s: %s (files: %d)", c.branch, project.Quote(text.Cut(subject, 100)), len(c.differences))
+	ask.Summary = fmt.Sprintf("Commit to %s: %s (files: %d)", c.branch, quote.Name(text.Cut(subject, 100)), len(c.differences))
 	ask.Diff = text.Valid(text.Cut(patch.kept.String(), maxAskedBytes))
-	ask.Details = []string{project.Quote(fmt.Sprintf("Author: %s <%s>", c.author.name, c.author.email)), "No hook runs, and the commit is neither signed nor pushed."}
+	ask.Details = []string{quote.Name(fmt.Sprintf("Author: %s <%s>", c.author.name, c.author.email)), "No hook runs, and the commit is neither signed nor pushed."}
 	for line := range strings.Lines(c.message) {
-		ask.Details = append(ask.Details, "Message: "+project.Quote(strings.TrimRight(line, "\r\n")))
+		ask.Details = append(ask.Details, "Message: "+quote.Name(strings.TrimRight(line, "\r\n")))
 	}
 	if errors.Is(err, errFull) {
 		ask.Details = slices.Concat(ask.Details, []string{"The diff is too long to show in full. These are its files:"}, detailLines(changeLines(c.differences)))
@@ -240,7 +241,7 @@ func (s *session) saveCommit(ctx context.Context, c pendingCommit) (core.Answer,
 	// This only saves the next status from reading the files again.
 	_ = s.stream(ctx, update("-q", "--ignore-submodules", "--unmerged", "--refresh"), nil)
 
-	answer := s.listing(changeLines(c.differences)).With("commit", c.id).With("branch", project.Quote(c.branch.name)).With("files", strconv.Itoa(len(c.differences)))
+	answer := s.listing(changeLines(c.differences)).With("commit", c.id).With("branch", quote.Name(c.branch.name)).With("files", strconv.Itoa(len(c.differences)))
 	return s.annotate(answer), nil
 }
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hostkeep/hostkeep/core/internal/pattern"
+	"github.com/hostkeep/hostkeep/core/internal/dirtree"
 	"github.com/hostkeep/hostkeep/core/internal/statcache"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
@@ -49,7 +49,7 @@ func (r *repository) inspect(ctx context.Context, projects []*project.Project, c
 type onlyFiles struct{}
 
 // refuseLinks looks at all that git will open by path.
-func refuseLinks(ctx context.Context, tree project.Tree, checked *statcache.Cache) error {
+func refuseLinks(ctx context.Context, tree dirtree.Tree, checked *statcache.Cache) error {
 	top, err := tree.Locate(project.Top)
 	if err != nil {
 		return errMoved()
@@ -66,7 +66,7 @@ func refuseLinks(ctx context.Context, tree project.Tree, checked *statcache.Cach
 	var unreadable error
 	err = top.Walk(ctx, project.Walk{
 		Visit: func(entry project.Entry) error {
-			first, _, _ := strings.Cut(pattern.Fold(string(entry.Path)), "/")
+			first, _, _ := strings.Cut(hostpath.Fold(string(entry.Path)), "/")
 			switch {
 			case slices.Contains([]string{"hooks", "modules", "worktrees", "lfs", "annex", "rr-cache", "svn"}, first):
 				return fs.SkipDir

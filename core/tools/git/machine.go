@@ -4,6 +4,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/hostkeep/hostkeep/core/internal/dirtree"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
@@ -26,7 +27,7 @@ func (m machine) follow(folder, pointer string) string {
 	return m.Clean(m.From(folder, strings.TrimRight(pointer, "\r\n")))
 }
 
-func (m machine) tree(folder string) project.Tree { return project.NewTree(m.Files, folder) }
+func (m machine) tree(folder string) dirtree.Tree { return dirtree.New(m.Files, folder) }
 
 // spelling returns the path of a folder by its real names, if no link lies on the way.
 func (m machine) spelling(folder string) (string, bool) {
@@ -43,7 +44,7 @@ func (m machine) spelling(folder string) (string, bool) {
 const maxSettingsBytes = 16 << 20
 
 // readSmall returns a file's text, which is empty if the file is missing.
-func readSmall(tree project.Tree, name project.Path) (string, error) {
+func readSmall(tree dirtree.Tree, name project.Path) (string, error) {
 	place, err := tree.Locate(name)
 	if err != nil {
 		return "", unusable("its " + name.String() + " cannot be reached")

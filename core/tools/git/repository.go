@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/hostkeep/hostkeep/core/internal/pattern"
+	"github.com/hostkeep/hostkeep/core/internal/dirtree"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
@@ -88,7 +88,7 @@ func (m machine) mayHoldRepository(volume string, at project.Path) bool {
 
 // followGitFile handles a linked worktree and a submodule. Anyone can write a
 // .git file, so it counts only if the folder that it names points back.
-func (r *repository) followGitFile(top project.Tree) error {
+func (r *repository) followGitFile(top dirtree.Tree) error {
 	content, err := readSmall(top, ".git")
 	if err != nil {
 		return err
@@ -116,7 +116,7 @@ func (r *repository) followGitFile(top project.Tree) error {
 // claim accepts the repository if workTree, which it wrote itself, is the one that it was found from.
 func (r *repository) claim(workTree string) error {
 	named := r.follow(r.own, workTree)
-	if workTree == "" || pattern.Fold(named) != pattern.Fold(r.top) {
+	if workTree == "" || hostpath.Fold(named) != hostpath.Fold(r.top) {
 		return errForeign()
 	}
 	theirs, err := r.Identify(named)
@@ -128,7 +128,7 @@ func (r *repository) claim(workTree string) error {
 }
 
 // settle spells the prefix as git has it, and notes which folders the paths mean now.
-func (r *repository) settle(top project.Tree, prefix project.Path) error {
+func (r *repository) settle(top dirtree.Tree, prefix project.Path) error {
 	place, err := top.Find(prefix)
 	if err != nil {
 		return errMoved()

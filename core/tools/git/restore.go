@@ -13,6 +13,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
+	"github.com/hostkeep/hostkeep/core/internal/dirtree"
 	"github.com/hostkeep/hostkeep/core/internal/editing"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
@@ -183,7 +184,7 @@ func (s *session) checkTotalSize(ctx context.Context, ids string) error {
 }
 
 // contentOf reads a file once now, and again when the change is made.
-func contentOf(ctx context.Context, tree project.Tree, path project.Path) (change.Content, error) {
+func contentOf(ctx context.Context, tree dirtree.Tree, path project.Path) (change.Content, error) {
 	open := func() (io.ReadCloser, error) {
 		file, err := tree.Open(path)
 		if err != nil {

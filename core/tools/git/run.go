@@ -98,7 +98,7 @@ func (s *session) pathspec(base, path project.Path) []string {
 	switch full := string(base.Join(string(path.Below(s.repository.mount)))); {
 	case full == "":
 		return []string{"--"}
-	case s.call.Project.Hides(path, ports.RegularFile):
+	case s.call.Project.CheckVisible(path, ports.RegularFile) != nil:
 		return []string{"--", full + "/"}
 	default:
 		return []string{"--", full}

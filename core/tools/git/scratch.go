@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/hostkeep/hostkeep/core/internal/dirtree"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
@@ -24,7 +25,7 @@ const (
 
 // scratch is the private folder that git works in during one call.
 type scratch struct {
-	store project.Tree
+	store dirtree.Tree
 	// root is where the store lies, and group the call's own folder in it.
 	root  string
 	group project.Path

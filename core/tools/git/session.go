@@ -35,7 +35,7 @@ type session struct {
 
 // begin opens the repository that holds a path: the project's, or a submodule's.
 func (f *family) begin(ctx context.Context, call *core.Call, path project.Path) (*session, error) {
-	found, err := findRepository(newMachine(f.Files, call.Project.Syntax()), call.Project)
+	found, err := findRepository(newMachine(f.Files, call.Project.Settings().Syntax), call.Project)
 	if err != nil {
 		return nil, err
 	}

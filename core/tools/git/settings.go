@@ -9,7 +9,9 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/hostkeep/hostkeep/core/internal/dirtree"
 	"github.com/hostkeep/hostkeep/core/internal/gitconfig"
+	"github.com/hostkeep/hostkeep/core/internal/wall"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
@@ -65,7 +67,7 @@ func (s *session) readConfig(systemFiles []string) (c config, err error) {
 		return c, err
 	}
 
-	reader := gitconfig.Reader{Machine: r.Remembering(), Home: cmp.Or(s.variable("HOME"), s.Starter.Host().Home), GitFolder: r.own}
+	reader := gitconfig.Reader{Machine: r.Cached(), Home: cmp.Or(s.variable("HOME"), s.Starter.Host().Home), GitFolder: r.own}
 	headText, headErr := readSmall(own, head)
 	if branch, found := strings.CutPrefix(strings.TrimSpace(headText), "ref: "+branchRefs); found {
 		reader.Branch = branch
@@ -111,14 +113,14 @@ func (s *session) isCredentialFile(file string) bool {
 		if step == path {
 			kind = ports.RegularFile
 		}
-		if _, name := step.Split(); name != ".git" && s.call.Project.WhyHidden(step, kind) == project.ByDefault {
+		if _, name := step.Split(); name != ".git" && s.call.Project.WhyHidden(step, kind) == wall.ByDefault {
 			return true
 		}
 	}
 	return false
 }
 
-func parseLocal(folder project.Tree, name project.Path) (gitconfig.Settings, error) {
+func parseLocal(folder dirtree.Tree, name project.Path) (gitconfig.Settings, error) {
 	text, err := readSmall(folder, name)
 	settings, valid := gitconfig.Parse(text)
 	if !valid {

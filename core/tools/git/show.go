@@ -12,6 +12,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -115,7 +116,7 @@ func (s *session) showFolder(ctx context.Context, args showArgs, commit string, 
 	marks := map[string]string{modeFolder: "/", modeSubmodule: "/", modeLink: "@"}
 	for _, entry := range entries {
 		_, name := entry.path.Split()
-		lines.WriteString(project.Quote(name) + cmp.Or(marks[entry.mode], "\t"+strconv.FormatInt(entry.size, 10)) + "\n")
+		lines.WriteString(quote.Name(name) + cmp.Or(marks[entry.mode], "\t"+strconv.FormatInt(entry.size, 10)) + "\n")
 	}
 	return s.pageOf(args.Offset, lines.String())
 }

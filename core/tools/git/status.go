@@ -7,6 +7,7 @@ import (
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -151,7 +152,7 @@ func (s *session) status(ctx context.Context, args statusArgs, chosen selection)
 }
 
 func (v treeStatus) branchLine() string {
-	line := project.Quote(v.headers["head"])
+	line := quote.Name(v.headers["head"])
 	switch {
 	case v.headID() == "":
 		return "No commits yet on " + line
@@ -171,7 +172,7 @@ func (v treeStatus) branchLine() string {
 	if known && behind != "-0" {
 		distance = append(distance, "behind "+strings.TrimPrefix(behind, "-"))
 	}
-	line += "..." + project.Quote(v.headers["upstream"])
+	line += "..." + quote.Name(v.headers["upstream"])
 	if len(distance) > 0 {
 		line += " [" + strings.Join(distance, ", ") + "]"
 	}

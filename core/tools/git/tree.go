@@ -52,7 +52,7 @@ func (s *session) visible(printed string, modes ...string) (project.Path, bool) 
 		if mode == modeFolder || mode == modeSubmodule {
 			kind = ports.Directory
 		}
-		inside = inside && (mode == modeAbsent || !s.call.Project.Hides(path, kind))
+		inside = inside && (mode == modeAbsent || s.call.Project.CheckVisible(path, kind) == nil)
 	}
 	if s.only == nil || !inside {
 		return path, inside

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -14,7 +15,7 @@ import (
 func (o Options) proposal(r request, command ports.Command, timeout time.Duration) *ports.Proposal {
 	program := command.Program
 	ask := &ports.Proposal{
-		Summary:     "Run " + project.BaseName(program.Path) + " outside the project walls",
+		Summary:     "Run " + hostpath.Base(program.Path) + " outside the project walls",
 		Command:     program.Argv(command.Arguments),
 		Confinement: string(ports.ConfinementNone),
 		Input:       r.input,
@@ -28,7 +29,7 @@ func (o Options) proposal(r request, command ports.Command, timeout time.Duratio
 	}
 	named := strings.Join(slices.Concat(ask.Command, []string{program.Target, command.Dir, r.input}), "\n")
 	for _, p := range o.Runner.Starter().Projects() {
-		if len(p.WritableFolders()) > 0 && mentions(named, p) {
+		if len(p.Settings().Write) > 0 && mentions(named, p) {
 			ask.Details = append(ask.Details, "It seems to involve project "+p.Name()+", where an assistant can change files, also after you have allowed this.")
 		}
 	}
@@ -45,5 +46,5 @@ func mentions(text string, p *project.Project) bool {
 	words := func(text string) string {
 		return " " + strings.Join(strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) }), " ") + " "
 	}
-	return strings.Contains(text, p.Root()) || strings.Contains(words(text), words(project.BaseName(p.Root()))) || strings.Contains(words(text), words(p.Name()))
+	return strings.Contains(text, p.Root()) || strings.Contains(words(text), words(hostpath.Base(p.Root()))) || strings.Contains(words(text), words(p.Name()))
 }

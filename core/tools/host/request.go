@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/hostkeep/hostkeep/core/programs"
-	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/internal/lib/lazy"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -88,7 +88,7 @@ func (r request) find(starter *programs.Starter) (ports.Program, error) {
 			return program, err
 		}
 	}
-	return ports.Program{}, refusal.New(refusal.NotFound, "%s is not installed, not on Hostkeep's PATH or not executable; ask the owner where it is", project.BaseName(r.programs[0]))
+	return ports.Program{}, refusal.New(refusal.NotFound, "%s is not installed, not on Hostkeep's PATH or not executable; ask the owner where it is", hostpath.Base(r.programs[0]))
 }
 
 var driveLetter = lazy.Regexp(`^[A-Za-z]:[\\/]`)
@@ -103,5 +103,5 @@ func local(host ports.Host, path string) bool {
 }
 
 func elevates(path string) bool {
-	return slices.Contains(strings.Fields(elevators), strings.TrimSuffix(strings.ToLower(project.BaseName(path)), ".exe"))
+	return slices.Contains(strings.Fields(elevators), strings.TrimSuffix(strings.ToLower(hostpath.Base(path)), ".exe"))
 }

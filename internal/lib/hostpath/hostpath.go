@@ -33,22 +33,43 @@ type sighting struct {
 	target string
 }
 
-// Remembering returns a machine that looks at each path once. It is for one goroutine and one moment.
-func (m Machine) Remembering() Machine {
+// Cached returns a machine that looks at each path once. It is for one goroutine and one moment.
+func (m Machine) Cached() Machine {
 	m.seen = map[string]sighting{}
 	return m
 }
 
-// Report hands err to Failed, unless it is nil or means that no such file or folder is there.
+// Report hands err to Failed, unless it is nil or only means that nothing is there.
 func (m Machine) Report(name string, err error) {
-	if err == nil || m.Failed == nil {
-		return
-	}
-	absences := []error{fs.ErrNotExist, ports.ErrNotFolder, ports.ErrNotFile, ports.ErrLink, ports.ErrBadName}
-	if !slices.ContainsFunc(absences, func(absence error) bool { return errors.Is(err, absence) }) {
+	if err != nil && m.Failed != nil && !IsAbsence(err) {
 		m.Failed(name, err)
 	}
 }
+
+// IsAbsence reports whether an error shows that no such file or folder is there.
+func IsAbsence(err error) bool {
+	absences := []error{fs.ErrNotExist, ports.ErrNotFolder, ports.ErrNotFile, ports.ErrLink, ports.ErrBadName}
+	return slices.ContainsFunc(absences, func(absence error) bool { return errors.Is(err, absence) })
+}
+
+// In calls use with the folder at a relative path below root. It goes there name by name, and so through no link.
+func In(files ports.FileSystem, root, below string, use func(ports.Folder) error) error {
+	folder, err := files.OpenRoot(root)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	for name := range strings.FieldsFuncSeq(below, func(r rune) bool { return r == '/' }) {
+		if folder, err = folder.OpenFolder(name); err != nil {
+			return err
+		}
+		defer folder.Close()
+	}
+	return use(folder)
+}
+
+// Base returns the last name in a path, whichever system's separators it has.
+func Base(name string) string { return name[strings.LastIndexAny(name, `/\`)+1:] }
 
 // Slashed writes a path with "/".
 func (m Machine) Slashed(name string) string {
@@ -170,6 +191,9 @@ func (m Machine) read(name string, limit int64) ([]byte, error) {
 // Every folder above name is compared by identity, since a folder can have
 // several names: by letter case, a bind mount, or a firmlink on macOS.
 func (m Machine) Inside(folder, name string) (below string, inside bool) {
+	if name == "" {
+		return "", false // the end of a [Route] that leads to another share
+	}
 	folder, name = m.Clean(folder), m.Clean(name)
 	if name == folder {
 		return "", true

@@ -1,4 +1,4 @@
-package pattern
+package hostpath
 
 import (
 	"strings"
@@ -34,3 +34,6 @@ func foldRune(r rune) rune {
 	// NTFS compares upper case, which joins letters that case folding keeps apart.
 	return unicode.ToLower(unicode.ToUpper(r))
 }
+
+// SameName reports whether two names or paths fold alike, so that the rules do not tell them apart.
+func SameName(a, b string) bool { return a == b || Fold(a) == Fold(b) }

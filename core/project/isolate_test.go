@@ -166,7 +166,7 @@ func TestChangingAFieldReachesNothingElse(t *testing.T) {
 	}
 
 	place = locate("data/plain")
-	place.Reached = project.Top
+	place.Path = "plain"
 	if _, err := place.Sibling("private"); !refusal.Is(err, refusal.Hidden) {
 		t.Errorf("a sibling: %v", err)
 	}
@@ -177,7 +177,7 @@ func TestChangingAFieldReachesNothingElse(t *testing.T) {
 		t.Errorf("a missing path: %v", err)
 	}
 
-	write[0], p.WritableFolders()[0] = project.Top, project.Top
+	write[0], p.Settings().Write[0] = project.Top, project.Top
 	if err := p.CheckWritable("plain", ports.RegularFile); !refusal.Is(err, refusal.ReadOnly) {
 		t.Errorf("writing: %v", err)
 	}

@@ -14,7 +14,7 @@ func TestScratchLiftsTheDefaultPatternsForARunAlone(t *testing.T) {
 		Write: []project.Path{project.Top}, Scratch: []string{"node_modules", "./build/", "**/__pycache__", ".direnv"}, Hide: []string{"*.mine"},
 	})
 	testkit.Must(t, err)
-	run := p.ForRun([]project.Path{project.Top})
+	run := p.ForRun(nil, []project.Path{project.Top})
 	for want, paths := range map[refusal.Code][]project.Path{
 		"": {"node_modules/p/ca.pem", "node_modules/p/.vscode/x", "node_modules/.npmrc", "build/HEAD", "a/b/__pycache__/x.key"},
 		refusal.Hidden: {
