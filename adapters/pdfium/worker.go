@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hostkeep/hostkeep/core/programs"
+	"github.com/hostkeep/hostkeep/internal/lib/excerpt"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -38,7 +38,7 @@ func (e *Engine) start() (*worker, error) {
 	if err != nil {
 		return nil, errors.Join(err, stdin.Close(), requests.Close())
 	}
-	complaint := programs.NewExcerpt(maxComplaintBytes)
+	complaint := excerpt.New(maxComplaintBytes)
 	command.Stdin, command.Stdout, command.Stderr = stdin, stdout, complaint
 
 	w := &worker{wire: newWire(replies, requests)}

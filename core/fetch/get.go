@@ -1,5 +1,7 @@
-// Package fetch is the one guarded road to the internet, and the tool fetch_url
-// on top of it. [Get] reaches only listed hosts, over HTTPS, at public addresses.
+// Package fetch is the one guarded way to get a URL. [Get] reaches only listed hosts, over HTTPS,
+// at public addresses, and checks each redirect afresh. The tool fetch_url is in core/tools/fetchurl.
+//
+// Read get.go, and then core/internal/egress for how a host is matched and which addresses are public.
 package fetch
 
 import (
@@ -8,11 +10,11 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
 
+	"github.com/hostkeep/hostkeep/core/internal/egress"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
@@ -36,8 +38,8 @@ type Rules struct {
 	Timeout time.Duration
 	// Accept is the header of that name; the default takes anything.
 	Accept string
-	// Setting is the group of settings whose hosts, max_bytes and timeout these
-	// are, for refusals to name. It is empty if the owner cannot change them.
+	// Setting is where the owner's configuration has these rules, like "modules.fetch", so
+	// that a refusal can name the key to change. It is empty if the owner cannot change them.
 	Setting string
 }
 
@@ -45,13 +47,13 @@ type Rules struct {
 type Result struct {
 	// URL is where it came from, after any redirects.
 	URL string
-	// MediaType and Charset are the server's word, or empty.
+	// MediaType and Charset are what the server claims, or empty.
 	MediaType, Charset string
 	Size               int64
 }
 
-// Get writes the body at a URL to into. Its errors are refusals, or ctx's own, or
-// into's; after one, what was written is not to be used.
+// Get writes the body at a URL to a writer. An error is a refusal, or comes
+// from ctx or the writer; after one, what was written is not to be used.
 func Get(ctx context.Context, web ports.Web, rules Rules, address string, into io.Writer) (Result, error) {
 	rules.MaxBytes, rules.Timeout = cmp.Or(rules.MaxBytes, defaultMaxBytes), cmp.Or(rules.Timeout, defaultTimeout)
 	limited, cancel := context.WithTimeout(ctx, rules.Timeout)
@@ -85,10 +87,12 @@ func (r Rules) Check(address string) (entry string, err error) {
 // hop is a URL on a listed host.
 type hop struct {
 	url *url.URL
-	endpoint
+	at  egress.Endpoint
+	// entry is the one of Hosts that allows it.
 	entry string
 }
 
+// admit checks a URL, which may be relative to base.
 func (r Rules) admit(base *url.URL, address string) (hop, error) {
 	if len(address) > maxURLBytes {
 		return hop{}, refusal.New(refusal.InvalidArgument, "the URL is longer than %d bytes; use a shorter one", maxURLBytes)
@@ -102,13 +106,13 @@ func (r Rules) admit(base *url.URL, address string) (hop, error) {
 	case target.User != nil:
 		return hop{}, refusal.New(refusal.AddressRefused, "the URL holds a user name or password, and no credential is sent; leave it out")
 	}
-	at, ok := endpointOf(target)
+	at, ok := egress.EndpointOf(target)
 	if !ok {
 		return hop{}, refusal.New(refusal.InvalidArgument, "the URL's host or port is malformed; write other letters than a to z in their xn-- form")
 	}
-	// An unlisted name is not even looked up, since the look-up alone would carry it to its owner.
-	entry, listed := r.Hosts.find(at)
-	if !listed {
+	// An unlisted name is not even looked up, since the look-up alone could carry data to whoever owns the domain.
+	entry, listed := r.Hosts.list.Find(at)
+	if !listed && !r.Hosts.all {
 		return hop{}, refusal.New(refusal.AddressRefused, "%s is not an allowed host; use one of these: %s%s", at, r.Hosts, r.orChange("hosts"))
 	}
 	target.Host, target.Fragment, target.RawFragment = at.String(), "", ""
@@ -116,6 +120,7 @@ func (r Rules) admit(base *url.URL, address string) (hop, error) {
 	return hop{target, at, entry}, nil
 }
 
+// orChange ends a refusal's advice with the setting that the owner could change.
 func (r Rules) orChange(key string) string {
 	if r.Setting == "" {
 		return ""
@@ -123,6 +128,7 @@ func (r Rules) orChange(key string) string {
 	return ", or ask the owner to change " + r.Setting + "." + key
 }
 
+// follow requests a URL and those that it redirects to.
 func (r Rules) follow(ctx context.Context, web ports.Web, address string, into io.Writer) (Result, error) {
 	current, err := r.admit(&url.URL{}, address)
 	if err != nil {
@@ -140,11 +146,12 @@ func (r Rules) follow(ctx context.Context, web ports.Web, address string, into i
 		_ = response.Body.Close() // nothing in it is wanted
 		next, err := r.admit(current.url, response.Location)
 		if err != nil {
-			return Result{}, refusal.New(refusal.AddressRefused, "%s redirects, and %s", current.endpoint, refusal.From(err).Message)
+			return Result{}, refusal.New(refusal.AddressRefused, "%s redirects, and %s", current.at, refusal.From(err).Message)
 		}
 		current = next
 	}
-	return Result{}, refusal.New(refusal.Failed, "the URL redirects more than %d times; it may need a sign-in or cookies, which are never sent", maxRedirects)
+	return Result{}, refusal.New(refusal.Failed,
+		"the URL redirects more than %d times; it may need a sign-in or cookies, which are never sent", maxRedirects)
 }
 
 func isRedirect(response ports.WebResponse) bool {
@@ -155,32 +162,8 @@ func isRedirect(response ports.WebResponse) bool {
 	return false
 }
 
-// publicAddresses looks a host up once. Its callers connect to these very addresses, so a name that changes its answer gains nothing.
-func publicAddresses(ctx context.Context, web ports.Web, to endpoint) (public []netip.AddrPort, err error) {
-	literal, err := netip.ParseAddr(to.host)
-	addresses := []netip.Addr{literal}
-	if err != nil {
-		addresses, err = web.Resolve(ctx, to.host)
-	}
-	switch {
-	case errors.Is(err, ports.ErrNoSuchHost):
-		return nil, refusal.New(refusal.NotFound, "no host is called %s; check the name", to.host)
-	case err != nil:
-		return nil, refusal.New(refusal.Failed, "%s could not be looked up; this machine may be offline, so try again later", to.host)
-	}
-	for _, address := range addresses {
-		if isPublic(address) {
-			public = append(public, netip.AddrPortFrom(address, to.port))
-		}
-	}
-	if len(public) == 0 {
-		return nil, refusal.New(refusal.AddressRefused, "%s has no public address; this machine and private networks are never reached, whatever is listed", to.host)
-	}
-	return public, nil
-}
-
 func (r Rules) request(ctx context.Context, web ports.Web, to hop) (ports.WebResponse, error) {
-	addresses, err := publicAddresses(ctx, web, to.endpoint)
+	addresses, err := to.at.PublicAddresses(ctx, web)
 	if err != nil {
 		return ports.WebResponse{}, err
 	}
@@ -188,7 +171,8 @@ func (r Rules) request(ctx context.Context, web ports.Web, to hop) (ports.WebRes
 	response, err := web.Get(ctx, request)
 	switch {
 	case errors.Is(err, ports.ErrCertificate):
-		err = refusal.New(refusal.Failed, "the certificate of %s is expired, for another name or from an unknown issuer, so nothing was sent; tell the owner", to.host)
+		err = refusal.New(refusal.Failed,
+			"the certificate of %s is expired, for another name or from an unknown issuer, so nothing was sent; tell the owner", to.at.Host)
 	case err != nil:
 		err = brokeOff(to, err)
 	}
@@ -197,17 +181,18 @@ func (r Rules) request(ctx context.Context, web ports.Web, to hop) (ports.WebRes
 
 func brokeOff(from hop, err error) error {
 	cause, _, _ := strings.Cut(refusal.From(err).Message, ";")
-	return refusal.New(refusal.Failed, "no whole reply came from %s (%s); try again later", from.endpoint, quote.Name(text.Cut(cause, 200)))
+	return refusal.New(refusal.Failed, "no whole reply came from %s (%s); try again later", from.at, quote.Name(text.Cut(cause, 200)))
 }
 
 func (r Rules) receive(from hop, response ports.WebResponse, into io.Writer) (Result, error) {
 	switch status := response.Status; {
 	case status == 404 || status == 410:
-		return Result{}, refusal.New(refusal.NotFound, "%s answered with status %d: there is no such page; check the URL", from.endpoint, status)
+		return Result{}, refusal.New(refusal.NotFound, "%s answered with status %d: there is no such page; check the URL", from.at, status)
 	case status == 401 || status == 403:
-		return Result{}, refusal.New(refusal.Failed, "%s answered with status %d: the page is not public, and no credential is ever sent; ask the owner for a copy", from.endpoint, status)
+		return Result{}, refusal.New(refusal.Failed,
+			"%s answered with status %d: the page is not public, and no credential is ever sent; ask the owner for a copy", from.at, status)
 	case status < 200 || status > 204:
-		return Result{}, refusal.New(refusal.Failed, "%s answered with status %d; check the URL, or try again later", from.endpoint, status)
+		return Result{}, refusal.New(refusal.Failed, "%s answered with status %d; check the URL, or try again later", from.at, status)
 	case response.Length > r.MaxBytes:
 		return Result{}, r.tooLarge()
 	}

@@ -21,8 +21,8 @@ const (
 		"KDE_FULL_SESSION KDE_SESSION_VERSION BROWSER WSL_* USERPROFILE HOMEDRIVE HOMEPATH APPDATA LOCALAPPDATA TEMP TMP"
 )
 
-// Environment is the allow-listed environment, followed by extra (NAME=value), where a PATH may hold "${PATH}" for the usual one.
-// It names no home or temporary folder: see [ports.Command.Private].
+// Environment is the allow-listed environment, followed by extra (NAME=value). In an extra PATH, "${PATH}"
+// stands for the usual one. It names no home or temporary folder: see [ports.Command.Private].
 func (s *Starter) Environment(extra ...string) []string {
 	return s.environment("", extra)
 }
@@ -48,7 +48,8 @@ func (s *Starter) environment(alsoPassed string, extra []string) []string {
 		if windows {
 			name = strings.ToUpper(name)
 		}
-		if slices.ContainsFunc(patterns, func(pattern string) bool { return names(pattern, name) }) && !NamesCredential(name) {
+		listed := slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, name) })
+		if listed && !NamesCredential(name) {
 			env = append(env, variable)
 		}
 	}
@@ -71,7 +72,7 @@ func (s *Starter) environment(alsoPassed string, extra []string) []string {
 	return env
 }
 
-func names(pattern, name string) bool {
+func matches(pattern, name string) bool {
 	if prefix, ok := strings.CutSuffix(pattern, "*"); ok {
 		return strings.HasPrefix(name, prefix)
 	}
@@ -90,7 +91,7 @@ func (s *Starter) Redact(w io.Writer, env ...string) io.WriteCloser {
 	return redact.NewWriter(w, values...)
 }
 
-// NamesCredential judges a variable by the words of its name.
+// NamesCredential reports whether a variable is named like a credential, such as API_TOKEN or PGPASSWORD.
 func NamesCredential(name string) bool {
 	for word := range strings.SplitSeq(strings.ToUpper(name), "_") {
 		for _, ending := range [...]string{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "KEY", "CREDENTIALS"} {

@@ -32,9 +32,8 @@ func (s *Starter) Sandbox(programs ...ports.Program) *ports.Sandbox {
 	}
 	system := strings.Fields(systemReads)
 	box := &ports.Sandbox{Reads: slices.Clone(system), Hidden: append(strings.Fields(systemSecrets), s.own...)}
-	home := s.Host().Home
 	for _, program := range programs {
-		// In a project it may be a link, by which a client would choose what becomes readable.
+		// A program in a project may be a link, by which a client would choose what becomes readable.
 		if withinAny(program.Path, s.roots()) {
 			continue
 		}
@@ -43,7 +42,7 @@ func (s *Starter) Sandbox(programs ...ports.Program) *ports.Sandbox {
 				continue
 			}
 			box.Reads = append(box.Reads, file)
-			if folder := s.installation(file, home); folder != "" {
+			if folder := s.installation(file); folder != "" {
 				box.Reads = append(box.Reads, folder)
 				box.Hidden = append(box.Hidden, s.CredentialsIn(folder)...)
 			}
@@ -60,23 +59,67 @@ func (*Starter) CredentialsIn(folder string) (paths []string) {
 	return paths
 }
 
-// installation is the folder that belongs to the program at file: the one above
-// its bin folder, or the bin folder alone if the one above holds much else, or none.
-func (s *Starter) installation(file, home string) string {
-	bin := path.Dir(file)
+// installation is the folder that belongs to the program at file: the one above its bin folder, or the
+// bin folder alone if the one above holds much else. It is empty for a program that is in no bin folder.
+func (s *Starter) installation(file string) string {
+	home, bin := s.Host().Home, path.Dir(file)
 	if !slices.Contains([]string{"bin", "sbin", "shims", "libexec"}, path.Base(bin)) {
 		return ""
 	}
 	for _, folder := range []string{path.Dir(bin), bin} {
-		holds := func(other string) bool { return within(other, folder) }
 		// A folder named like a home may be one: the owner's under another spelling, or someone else's.
 		shared := path.Dir(folder) == "/" || path.Base(path.Dir(folder)) == "home" ||
 			slices.Contains([]string{".local", ".config", "share", path.Base(home)}, path.Base(folder))
-		if !shared && !holds(home) && !slices.ContainsFunc(s.roots(), holds) {
+		if !shared && !holdsAny(folder, append(s.roots(), home)) {
 			return folder
 		}
 	}
 	return ""
+}
+
+// MissingReads returns the least that a sandbox must read in addition, for a program in it to find something that it has
+// failed to find: a bare name or an absolute path. The result is only advice to the owner, and never a place known for credentials.
+func (s *Starter) MissingReads(box *ports.Sandbox, sought string) (reads []string) {
+	if s.withholds(box, sought) {
+		return []string{s.installationOr(sought)}
+	}
+	// A path outside the projects is not looked up, or the advice would tell a client what exists there.
+	if path.IsAbs(sought) && !withinAny(sought, s.roots()) {
+		return nil
+	}
+	program, err := s.Program(sought)
+	if err != nil {
+		return nil
+	}
+	reached := slices.Concat(box.Reads, s.roots())
+	// In a project, a client may have put a link to anything, so its target is named only if that is an installed program.
+	mayName := s.installation(program.Target) != "" || !withinAny(program.Path, s.roots())
+	if mayName && !withinAny(program.Target, reached) {
+		reads = append(reads, s.installationOr(program.Target))
+	}
+	if !withinAny(program.Path, reached) && !withinAny(program.Path, reads) {
+		reads = append(reads, program.Path)
+	}
+	return reads
+}
+
+// withholds reports whether a path lies where owners keep tools and data, outside all that
+// the sandbox knows of, and has no name in it that is known for credentials. It opens nothing.
+func (s *Starter) withholds(box *ports.Sandbox, name string) bool {
+	home, secrets := s.Host().Home, strings.Fields(installationSecrets+" "+homeSecrets)
+	isSecret := func(part string) bool { return slices.Contains(secrets, part) }
+	known := slices.Concat(box.Reads, box.Hidden, s.roots())
+	inUsualPlace := home != "" && within(name, home) || within(name, "/opt")
+	return inUsualPlace && !withinAny(name, known) && !holdsAny(name, append(known, home)) &&
+		!slices.ContainsFunc(strings.Split(name, "/"), isSecret)
+}
+
+// installationOr returns the installation that a file in a bin folder belongs to, or else the file.
+func (s *Starter) installationOr(file string) string {
+	if folder := s.installation(file); folder != "" && folder != path.Dir(file) {
+		return folder
+	}
+	return file
 }
 
 func within(name, folder string) bool {
@@ -87,35 +130,6 @@ func withinAny(name string, folders []string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return within(name, folder) })
 }
 
-// Admitting returns the least that a sandbox must read in addition to run a program, or nothing if it can already.
-// Of a program in a project, where a client may have put a link, it names only an installation.
-func (s *Starter) Admitting(box *ports.Sandbox, program ports.Program) (reads []string) {
-	reached := slices.Concat(box.Reads, s.roots())
-	installed := s.installation(program.Target, s.Host().Home) != ""
-	if !withinAny(program.Target, reached) && (installed || !withinAny(program.Path, s.roots())) {
-		reads = append(reads, s.InstallationOr(program.Target))
-	}
-	if !withinAny(program.Path, reached) && !withinAny(program.Path, reads) {
-		reads = append(reads, program.Path)
-	}
-	return reads
-}
-
-// Withholds reports whether a path lies where owners keep tools and data, and outside all that a sandbox reads.
-// It is false for what is known to hold credentials, so that nobody is advised to admit that. It opens nothing.
-func (s *Starter) Withholds(box *ports.Sandbox, name string) bool {
-	home, secrets := s.Host().Home, strings.Fields(installationSecrets+" "+homeSecrets)
-	isSecret := func(part string) bool { return slices.Contains(secrets, part) }
-	holds := func(other string) bool { return within(other, name) }
-	known := slices.Concat(box.Reads, box.Hidden, s.roots())
-	return (home != "" && within(name, home) || within(name, "/opt")) && !holds(home) &&
-		!withinAny(name, known) && !slices.ContainsFunc(known, holds) && !slices.ContainsFunc(strings.Split(name, "/"), isSecret)
-}
-
-// InstallationOr returns the installation that a file in a bin folder belongs to, or else the file. It opens nothing.
-func (s *Starter) InstallationOr(file string) string {
-	if folder := s.installation(file, s.Host().Home); folder != "" && folder != path.Dir(file) {
-		return folder
-	}
-	return file
+func holdsAny(folder string, names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return within(name, folder) })
 }

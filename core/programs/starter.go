@@ -1,10 +1,8 @@
-// Package programs is the one road by which Hostkeep starts another program, for
-// tasks, git and the host module alike.
+// Package programs has the rules for every program that Hostkeep starts, be it a task, git or the PDF reader.
+// A [Starter] applies them, and the tool families that start programs are given one.
 //
-// A [Starter] has the rules that they all share: where a program is looked for,
-// which variables it gets, what it may read when it is confined, and which
-// credentials are kept out of its output. A [Runner] runs one for a client: it
-// keeps the output, makes a retried request run once, and lets a run outlast its call as a job.
+// Read starter.go (where a program is looked for), environment.go (which variables it gets, and which values are masked in
+// its output) and sandbox.go (what it may read when it is confined). Package tasks adds the rules for running a project's code.
 package programs
 
 import (
@@ -12,6 +10,14 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/ports"
+)
+
+// Names under which runs appear in the journal and in the list of jobs.
+const (
+	// EventJobEnded is the journal's event for the end of a run that outlasted its call.
+	EventJobEnded = "job_ended"
+	// CommandName takes the place of a task's name for a command that the client wrote. No task can have it.
+	CommandName = "the command"
 )
 
 // Starter is the process port together with the rules for using it.

@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/redact"
+	"github.com/hostkeep/hostkeep/internal/lib/digest"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -16,15 +18,14 @@ const mostChangedShown = 200
 
 // proposal is what the owner is asked, but for the subject of a grant and the changed files.
 func (l *launch) proposal(summary string) *ports.Proposal {
-	ask := &ports.Proposal{Summary: summary, Command: l.command.Program.Argv(l.command.Arguments), Confinement: string(l.level), Details: l.details()}
+	ask := &ports.Proposal{
+		Summary: summary, Command: l.command.Program.Argv(l.command.Arguments), Confinement: string(l.level), Details: l.details(),
+	}
 	if l.drafter != nil && !l.usesNetwork() && !l.definition.AlwaysAsk && !l.seesSecret() {
-		ask.Wider = DraftsSubject(l.definition.Defaults)
+		ask.Wider = l.definition.Defaults.draftsSubject()
 	}
 	return ask
 }
-
-// DraftsSubject is the subject of the grant for all runs on a draft that have no network and no secret.
-func DraftsSubject(defaults Defaults) string { return "drafts " + defaults.hash() }
 
 // seesSecret reports whether the task is given anything that may be a secret beyond the project's
 // defaults, which hold none. A command's arguments are the client's own.
@@ -35,7 +36,7 @@ func (t *Task) seesSecret() bool {
 		}
 	}
 	line := strings.Join(t.definition.Run, " ")
-	return len(t.definition.Reveal)+len(t.definition.Reads) > 0 || t.name != programs.CommandName && masked(redact.NewWriter, line) != line
+	return len(t.definition.Reveal)+len(t.definition.Reads) > 0 || !t.isCommand() && masked(redact.NewWriter, line) != line
 }
 
 // masked passes a text through a redactor, which also knows the given values.
@@ -54,13 +55,16 @@ func (t *Task) GrantTerms(in *project.Project, siblings []*Task, machine ports.C
 	// A client that can change the project's files decides what an unconfined task does as the owner.
 	writable := len(in.Settings().Write) > 0 || slices.ContainsFunc(siblings, func(t *Task) bool { return len(t.writes) > 0 })
 	// A grant for a confined task must not outlive the machine's ability to confine it.
-	return "task " + t.name + " " + t.Hash() + " " + string(level), level == ports.ConfinementNone && writable
+	return "task " + t.name + " " + t.hash() + " " + string(level), level == ports.ConfinementNone && writable
 }
+
+// hash changes whenever the definition does. Standing grants hold it.
+func (t *Task) hash() string { return digest.Of(t.name, asJSON(t.definition))[:32] }
 
 // addChanges tells the owner which files have changed since they last allowed the task.
 func (l *launch) addChanges(ask *ports.Proposal) error {
 	l.asked = true
-	changed, remark, err := changedSince(l.engine.Store, snapshotKey(l.in, l.name), l.survey.files)
+	changed, remark, err := changedSince(l.engine.keeper.Store(), snapshotKey(l.in, l.name), l.survey.files)
 	if err != nil {
 		return err
 	}
@@ -70,27 +74,24 @@ func (l *launch) addChanges(ask *ports.Proposal) error {
 	// What the task itself may have written is the least surprising, so it comes last.
 	own := func(path project.Path) bool { return within(path, l.writes) }
 	changed = append(slices.DeleteFunc(slices.Clone(changed), own), only(changed, own)...)
-	names := make([]string, len(changed))
-	for i, path := range changed {
-		names[i] = path.String()
+	ask.ChangedFiles = firstNames(changed, mostChangedShown)
+	if len(changed) > mostChangedShown {
+		ask.Details = append(ask.Details, fmt.Sprintf("%d more files have changed than are listed.", len(changed)-mostChangedShown))
 	}
-	ask.ChangedFiles = names[:min(len(names), mostChangedShown)]
-	if len(names) > mostChangedShown {
-		ask.Details = append(ask.Details, fmt.Sprintf("%d more files have changed than are listed.", len(names)-mostChangedShown))
-	}
-	ask.Digest = programs.Digest(l.command.Dir, l.Hash(), string(l.level), l.runsOn(), programs.Digest(ask.Command...), digestOf(l.survey.files))
+	ask.Digest = digest.Of(l.command.Dir, l.hash(), string(l.level), l.runsOn(), digest.Of(ask.Command...), digestOf(l.survey.files))
 	return nil
 }
 
+// runsOn tells the owner which files the run works on. It is part of the digest of their answer.
 func (l *launch) runsOn() string {
 	switch {
-	case l.unrecorded:
+	case l.ownFolder:
 		return ""
 	case l.drafter == nil && l.noDraft != nil:
 		return "the real files, as " + l.noDraft.Error()
 	case l.drafter == nil:
 		return "the real files"
-	case l.keep != nil:
+	case l.keep:
 		return "a draft; what it writes is then proposed as a change"
 	case len(l.writes) == 0:
 		return "a draft, which is thrown away"
@@ -98,6 +99,7 @@ func (l *launch) runsOn() string {
 	return "a draft; what it may write lands as a change that can be undone"
 }
 
+// details are the lines below the command on the owner's card.
 func (l *launch) details() (lines []string) {
 	add := func(label string, values ...string) {
 		if text := strings.Join(values, ", "); text != "" {
@@ -106,7 +108,7 @@ func (l *launch) details() (lines []string) {
 	}
 	add("Purpose", oneLine(l.definition.Description))
 	add("Defined by", l.definition.Origin)
-	if l.keep == nil {
+	if !l.keep {
 		add("Runs with", l.reach(l.level))
 	} else {
 		add("Network", l.describeNetwork(l.level))
@@ -114,9 +116,24 @@ func (l *launch) details() (lines []string) {
 	if l.level != ports.ConfinementNone {
 		add("Runs on", l.runsOn())
 		add("Also reads", l.Reads()...)
-		add("Sees hidden", slices.Concat(l.definition.Defaults.Reveal, l.definition.Reveal)...)
+		add("Sees hidden", l.revealPatterns()...)
 	}
-	add("Variables", masked(l.engine.Runner.Starter().Redact, strings.Join(l.variables(), ", "), l.variables()...))
+	add("Variables", masked(l.engine.starter.Redact, strings.Join(l.variables(), ", "), l.variables()...))
 	add("Time limit", l.definition.Timeout.String())
 	return lines
+}
+
+// reach says in a few words what the task can do on a machine that gives the stated confinement. It names no path outside the project.
+func (t *Task) reach(machine ports.Confinement) string {
+	if t.Level(machine) == ports.ConfinementNone {
+		return "full access as you"
+	}
+	writes := "writes nothing in " + cmp.Or(t.definition.Folder, "the project")
+	if len(t.writes) > 0 {
+		writes = "writes " + listPaths(t.writes)
+	}
+	if t.definition.Live {
+		writes = "live; " + writes
+	}
+	return string(machine) + " confinement; " + writes + "; " + t.describeNetwork(machine)
 }

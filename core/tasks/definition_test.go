@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
+	"github.com/hostkeep/hostkeep/ports"
 )
 
 // A standing grant holds its task's hash, so a hash that changed would end the grants that a release stored.
@@ -16,11 +17,13 @@ func TestADefinitionKeepsTheHashThatReleasesGaveIt(t *testing.T) {
 		"env": m{"A": "b"}, "writes": []string{"out"}, "reveal": []string{".env"}, "network": true, "sandbox": false,
 	}}})
 	s := w.Open()
+	in := s.Keeper.Projects(s.Client)[0]
 	var got []string
-	for _, task := range s.Keeper.Tasks(s.Client, s.Keeper.Projects(s.Client)[0]) {
-		got = append(got, task.Hash())
+	for _, task := range s.Keeper.Engine().Tasks(in) {
+		subject, _ := task.GrantTerms(in, nil, ports.ConfinementNone)
+		got = append(got, subject)
 	}
-	if want := []string{"4425e2faae84b0020dffe3421bc743bf", "aecadd03b710a9d8578906d0b8893aa0"}; !slices.Equal(got, want) {
+	if want := []string{"task full 4425e2faae84b0020dffe3421bc743bf none", "task plain aecadd03b710a9d8578906d0b8893aa0 none"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/change"
-	"github.com/hostkeep/hostkeep/core/programs"
+	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
@@ -16,12 +16,12 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// EventTaskChange is the journal's event for the change that a task made, which may come long after its call.
-const EventTaskChange = "task_change"
+// eventTaskChange is the journal's event for the change that a task made, which may come long after its call.
+const eventTaskChange = "task_change"
 
-// Drafter returns what makes a project's drafts, or a [ports.ErrNoDraft] that says why it has none.
-func (e *Engine) Drafter(in *project.Project) (ports.Drafter, error) {
-	starter := e.Runner.Starter()
+// drafter returns what makes a project's drafts, or a [ports.ErrNoDraft] that says why it has none.
+func (e *Engine) drafter(in *project.Project) (ports.Drafter, error) {
+	starter := e.starter
 	drafter, able := starter.Processes.(ports.Drafter)
 	if level := starter.Confinement(); level != ports.ConfinementFull {
 		return nil, fmt.Errorf("%w: that takes full confinement, and this machine gives %s", ports.ErrNoDraft, level)
@@ -36,10 +36,10 @@ func (e *Engine) Drafter(in *project.Project) (ports.Drafter, error) {
 
 // CheckDraft returns a [ports.ErrNoDraft] if a run that may write these folders gets no draft. It walks the project.
 func (e *Engine) CheckDraft(ctx context.Context, in *project.Project, writes []project.Path) error {
-	if _, err := e.Drafter(in); err != nil {
+	if _, err := e.drafter(in); err != nil {
 		return err
 	}
-	found, err := e.takeSurvey(ctx, in.ForRun(e.Files, writes), nil)
+	found, err := e.takeSurvey(ctx, in.ForRun(e.files, writes), nil)
 	if err != nil {
 		return err
 	}
@@ -53,17 +53,20 @@ func (s *survey) checkDraft() error {
 	return fmt.Errorf("%w: %s belongs to another user or group, and a draft could not change it; chown gives it back", ports.ErrNoDraft, s.foreign)
 }
 
+// notCovered is why what a task wrote is thrown away.
+const notCovered = ", as the task's writes do not cover it"
+
 // manyEntries take long enough to remove that a client would notice.
 const manyEntries = 1000
 
 // finishDraft lands the draft, hands it on or throws it away, and then lets go of it.
-func (l *launch) finishDraft(ctx context.Context, record *programs.Record) {
+func (l *launch) finishDraft(ctx context.Context, record *runner.Record) {
 	var outcome change.Outcome
 	var err error
 	switch {
-	case record.State != programs.Exited:
-	case l.keep != nil:
-		err = l.keep(record, change.Draft{Files: l.draft, Before: l.survey.files})
+	case record.State != runner.Exited:
+	case l.keep:
+		err = l.setWaiting(record)
 	case len(l.writes) == 0:
 		l.discard(ctx, record)
 	default:
@@ -74,35 +77,39 @@ func (l *launch) finishDraft(ctx context.Context, record *programs.Record) {
 	}
 	release := func() {
 		if err := l.draft.Close(); err != nil {
-			l.engine.Report(err)
+			l.engine.keeper.Report(err)
 		}
 	}
 	if outcome.Scratch+len(outcome.Created)+len(outcome.Changed) > manyEntries {
-		l.engine.Runner.Go(release)
+		l.engine.runner.Go(release)
 	} else {
 		release()
 	}
 }
 
 // discard says what a run that may write nothing has left in its draft.
-func (l *launch) discard(ctx context.Context, record *programs.Record) {
-	plan := l.engine.History.NewPlan(ctx, l.in)
+func (l *launch) discard(ctx context.Context, record *runner.Record) {
+	plan := l.engine.keeper.History().NewPlan(ctx, l.in)
 	defer plan.Close()
 	outcome, err := plan.Land(change.Draft{Origin: change.Origin{Run: record.ID}, Files: l.draft, Before: l.survey.files}, nil, 0)
 	if err != nil {
-		record.Notes = append(record.Notes, "what it wrote in the project was thrown away")
+		record.Note("what it wrote in the project was thrown away")
 	}
-	record.Notes = append(record.Notes, Notes(l.in, outcome, l.whyDiscarded)...)
+	why := notCovered
+	if l.isCommand() {
+		why = ", as keep was not set"
+	}
+	record.Note(outcomeNotes(l.in, outcome, why)...)
 }
 
 // land makes one change of what a task that has exited did inside its writes, and throws the rest away.
 // The task's approval covers that. The configuration may have changed since, and holds as it is now.
-func (l *launch) land(ctx context.Context, record *programs.Record) (outcome change.Outcome, err error) {
-	in, err := l.current(ctx)
+func (l *launch) land(ctx context.Context, record *runner.Record) (outcome change.Outcome, err error) {
+	in, err := l.currentProject(ctx)
 	if err != nil {
 		return outcome, err
 	}
-	history, writes := l.engine.History, l.stillWrites(in)
+	history, writes := l.engine.keeper.History(), l.stillWrites(in)
 	unlock, err := history.Lock(ctx, in.Root())
 	if err != nil {
 		return outcome, err
@@ -111,7 +118,7 @@ func (l *launch) land(ctx context.Context, record *programs.Record) (outcome cha
 	plan := history.NewPlan(ctx, in)
 	defer plan.Close()
 	made := change.Record{ID: history.NewID(), Client: l.client.Name, Tool: l.tool, Origin: change.Origin{Run: record.ID, Task: l.name, Writes: writes}}
-	outcome, err = Land(plan, change.Draft{Origin: made.Origin, Files: l.draft, Before: l.survey.files}, writes, l.landedBytes)
+	outcome, err = landDraft(plan, change.Draft{Origin: made.Origin, Files: l.draft, Before: l.survey.files}, writes, l.mostLanded)
 	if err != nil {
 		return outcome, err
 	}
@@ -120,14 +127,14 @@ func (l *launch) land(ctx context.Context, record *programs.Record) (outcome cha
 		event := changeEvent(in, made, outcome)
 		if dropped, err = history.Apply(plan, made, func() error { return l.intend(event) }); err != nil {
 			event.Outcome = string(refusal.From(err).Code)
-			l.engine.Log.Append(event)
+			l.engine.keeper.Log().Append(event)
 			return outcome, err
 		}
 	}
 	if plan.Undoable() {
 		record.Change = made.ID
 	}
-	record.Notes = slices.Concat(record.Notes, Notes(in, outcome, l.whyDiscarded), change.DroppedNotes(dropped))
+	record.Notes = slices.Concat(record.Notes, outcomeNotes(in, outcome, notCovered), change.DroppedNotes(dropped))
 	return outcome, nil
 }
 
@@ -136,7 +143,7 @@ func (l *launch) intend(event audit.Record) error {
 	if err := l.client.CheckKey(); err != nil {
 		return err
 	}
-	if l.engine.Log.Commit(event) != nil {
+	if l.engine.keeper.Log().Commit(event) != nil {
 		return refusal.New(refusal.JournalUnavailable, "the journal cannot be written; ask the owner whether the state folder's disk is full")
 	}
 	return nil
@@ -144,7 +151,7 @@ func (l *launch) intend(event audit.Record) error {
 
 // stillWrites returns where the task may write both by the definition that ran and by today's.
 func (l *launch) stillWrites(in *project.Project) []project.Path {
-	task, err := pick(l.source(l.client, in), l.name)
+	task, err := pick(l.engine.Tasks(in), l.name)
 	if err != nil {
 		return nil
 	}
@@ -156,8 +163,8 @@ func (l *launch) stillWrites(in *project.Project) []project.Path {
 	return slices.Compact(writes)
 }
 
-// Land is [change.Plan.Land] with the summary, and the advice on a conflict, for a task or command.
-func Land(plan *change.Plan, draft change.Draft, writes []project.Path, limit int64) (change.Outcome, error) {
+// landDraft is [change.Plan.Land] with the summary, and the advice on a conflict, for a task or command.
+func landDraft(plan *change.Plan, draft change.Draft, writes []project.Path, limit int64) (change.Outcome, error) {
 	plan.Summary = summary(draft.Origin)
 	outcome, err := plan.Land(draft, writes, limit)
 	if refusal.Is(err, refusal.Conflict) {
@@ -181,7 +188,7 @@ func summary(origin change.Origin) string {
 func changeEvent(in *project.Project, made change.Record, outcome change.Outcome) audit.Record {
 	// More would make the record long, so it names the whole project.
 	const mostNamed = 100
-	event := audit.Record{Client: made.Client, Event: EventTaskChange, Outcome: audit.OK, Project: in.Name(), For: made.Tool, Subject: made.Task, Ref: made.ID}
+	event := audit.Record{Client: made.Client, Event: eventTaskChange, Outcome: audit.OK, Project: in.Name(), For: made.Tool, Subject: made.Task, Ref: made.ID}
 	paths := slices.Concat(outcome.Created, outcome.Changed, outcome.Deleted)
 	if len(paths) > mostNamed || outcome.Scratch > 0 {
 		event.Used = append(event.Used, audit.Use{Path: project.Top, Tree: true})

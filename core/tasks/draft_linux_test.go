@@ -17,7 +17,6 @@ import (
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/core/tasks"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -78,7 +77,7 @@ func TestOnlyWhatLiesInATasksWritesLands(t *testing.T) {
 	delete(want, "src/b")
 	wantTree(t, w, want)
 	contains(t, s.OK("list_changes", nil).Text(), "task t")
-	if !slices.ContainsFunc(w.Records(), func(r audit.Record) bool { return r.Event == tasks.EventTaskChange && r.Ref == reply.Fact("change") }) {
+	if !slices.ContainsFunc(w.Records(), func(r audit.Record) bool { return r.Event == "task_change" && r.Ref == reply.Fact("change") }) {
 		t.Error("the change is not on record")
 	}
 	s.OK("undo_change", m{"change": reply.Fact("change")})

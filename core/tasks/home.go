@@ -7,22 +7,22 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/internal/dirtree"
-	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/lib/digest"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
 // home names the run's home, and another that it reads through that one. Programs obey what
 // they find at home and leave there what they have seen, so only runs that are trusted alike share one.
 func (l *launch) home(in *project.Project) (own, base string) {
-	shared := programs.Digest(in.Root(), "shared home")
+	shared := digest.Of(in.Root(), "shared home")
 	switch {
-	case l.name == programs.CommandName:
-		return programs.Digest(in.Root(), "commands' home", programs.Digest(l.definition.Hosts...)), shared
+	case l.isCommand():
+		return digest.Of(in.Root(), "commands' home", digest.Of(l.definition.Hosts...)), shared
 	case l.level == ports.ConfinementNone:
-		return programs.Digest(in.Root(), l.name, l.definition.Origin, "open"), ""
+		return digest.Of(in.Root(), l.name, l.definition.Origin, "open"), ""
 	case l.definition.Origin != "" || l.definition.AlwaysAsk || l.seesSecret():
-		return programs.Digest(in.Root(), l.name, l.definition.Origin, ""), ""
+		return digest.Of(in.Root(), l.name, l.definition.Origin, ""), ""
 	}
 	return shared, ""
 }
@@ -36,12 +36,12 @@ const (
 // providePnpmStore puts the run's own store where the owner has theirs. pnpm notes the store's
 // path in node_modules and refuses to work with another, for the owner and for a task alike.
 func (l *launch) providePnpmStore(in *project.Project) {
-	tree := dirtree.New(l.engine.Files, in.Root())
+	tree := dirtree.New(l.engine.files, in.Root())
 	isThere := func(name project.Path) bool { return tree.KindAt(name) != ports.Absent }
 	if path.Base(l.command.Program.Path) != "pnpm" && !slices.ContainsFunc([]project.Path{"pnpm-lock.yaml", "pnpm-workspace.yaml"}, isThere) {
 		return
 	}
-	host, own := l.engine.Runner.Starter().Host(), l.environment()
+	host, own := l.engine.starter.Host(), l.environment()
 	owners := map[string]string{}
 	for _, variable := range host.Env {
 		name, value, _ := strings.Cut(variable, "=")
@@ -54,7 +54,7 @@ func (l *launch) providePnpmStore(in *project.Project) {
 		return inside
 	}
 	store = path.Clean(store)
-	if !isAbsolute(store) || slices.ContainsFunc(l.engine.Runner.Starter().Projects(), inProject) {
+	if !isAbsolute(store) || slices.ContainsFunc(l.engine.starter.Projects(), inProject) {
 		return
 	}
 	l.command.PrivateStore = store

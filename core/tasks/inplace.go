@@ -12,7 +12,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/internal/dirtree"
-	"github.com/hostkeep/hostkeep/core/programs"
+	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/ports"
@@ -27,8 +27,8 @@ const settlingTime = 10 * time.Minute
 // takeLease stores what it takes to settle a run that writes real files: the folders of a confined one with the protected
 // paths in them, since the kernel cannot refuse a new name by pattern, and the earlier state of the files if there is no draft.
 func (l *launch) takeLease(ctx context.Context, run string, folders []project.Path) error {
-	history := l.engine.History
-	lease := &change.Lease{ID: run, Process: l.engine.Process.ID, Client: l.client.Name, Task: l.name, Tool: l.tool, Root: l.in.Root(), Folders: folders}
+	history := l.engine.keeper.History()
+	lease := &change.Lease{ID: run, Process: l.engine.keeper.Process().ID, Client: l.client.Name, Task: l.name, Tool: l.tool, Root: l.in.Root(), Folders: folders}
 	lease.Placeholders = only(l.missingFiles, func(path project.Path) bool { return slices.Contains(folders, path) })
 	store := func(baseline string) error {
 		unlock, err := history.Lock(ctx, lease.Root)
@@ -36,10 +36,10 @@ func (l *launch) takeLease(ctx context.Context, run string, folders []project.Pa
 			return err
 		}
 		defer unlock()
-		lease.Baseline, lease.Until = baseline, l.engine.Now().Add(l.definition.Timeout+time.Minute)
+		lease.Baseline, lease.Until = baseline, l.engine.keeper.Now().Add(l.definition.Timeout+time.Minute)
 		if len(folders) > 0 {
 			// What another task made may have been set aside since the survey, and must not be made again unnoticed.
-			tree := dirtree.New(l.engine.Files, lease.Root)
+			tree := dirtree.New(l.engine.files, lease.Root)
 			lease.Known = only(slices.Concat(l.survey.hidden, l.survey.protected), func(path project.Path) bool {
 				return within(path, folders) && tree.KindAt(path) != ports.Absent
 			})
@@ -52,7 +52,7 @@ func (l *launch) takeLease(ctx context.Context, run string, folders []project.Pa
 		return err
 	}
 	kept := func(path project.Path) bool { return !l.in.InScratch(path, ports.Directory) }
-	if writes := l.in.Settings().Write; l.drafter == nil && !l.unrecorded && slices.ContainsFunc(writes, kept) {
+	if writes := l.in.Settings().Write; l.drafter == nil && !l.ownFolder && slices.ContainsFunc(writes, kept) {
 		lease.Writes, lease.Since = writes, l.survey.began
 		return history.KeepBaseline(ctx, l.in, l.survey.files, store)
 	}
@@ -68,7 +68,7 @@ func (l *launch) addPlaceholders() {
 	for _, path := range l.lease.Placeholders {
 		above, name := path.Split()
 		// If this fails, the task cannot write the file, and says so.
-		_ = dirtree.New(l.engine.Files, l.lease.Root).In(above, func(folder ports.Folder) error {
+		_ = dirtree.New(l.engine.files, l.lease.Root).In(above, func(folder ports.Folder) error {
 			file, err := folder.CreateFile(name, ports.Permissions{Mode: 0o666})
 			if err != nil {
 				return err
@@ -83,7 +83,7 @@ func (e *Engine) removePlaceholders(lease *change.Lease) {
 	for _, path := range lease.Placeholders {
 		above, name := path.Split()
 		// One that stays is part of the task's change.
-		_ = dirtree.New(e.Files, lease.Root).In(above, func(folder ports.Folder) error {
+		_ = dirtree.New(e.files, lease.Root).In(above, func(folder ports.Folder) error {
 			if info, err := folder.Lookup(name); err != nil || info.Kind != ports.RegularFile || info.Size > 0 {
 				return err
 			}
@@ -93,18 +93,18 @@ func (e *Engine) removePlaceholders(lease *change.Lease) {
 }
 
 // settle ends a lease, however its run ended, and adds what came of that to the run's record. Run is the project for that run.
-func (e *Engine) settle(run *project.Project, lease *change.Lease, record *programs.Record) {
+func (e *Engine) settle(run *project.Project, lease *change.Lease, record *runner.Record) {
 	ctx, cancel := context.WithTimeout(context.Background(), settlingTime)
 	defer cancel()
-	unlock, err := e.History.Lock(ctx, run.Root())
+	unlock, err := e.keeper.History().Lock(ctx, run.Root())
 	if err != nil {
 		e.tellOwner(run, lease, record, refusal.Failed, "what the task wrote could not be looked at: "+refusal.From(err).Message)
 		return
 	}
 	defer unlock()
-	afterCrash := lease.Process != e.Process.ID
+	afterCrash := lease.Process != e.keeper.Process().ID
 	// It may have grown. If the store has lost it, the folders that it had at first are still known.
-	if stored, err := e.History.Lease(lease.ID); err == nil {
+	if stored, err := e.keeper.History().Lease(lease.ID); err == nil {
 		lease = stored
 	} else if afterCrash && errors.Is(err, fs.ErrNotExist) {
 		return
@@ -115,16 +115,16 @@ func (e *Engine) settle(run *project.Project, lease *change.Lease, record *progr
 		e.observe(ctx, run, lease, record)
 	}
 	if checked || afterCrash {
-		_ = e.History.EndLease(lease.ID) // If it stays, the next start looks again.
+		_ = e.keeper.History().EndLease(lease.ID) // If it stays, the next start looks again.
 	}
 }
 
 // setAside renames the protected paths that a task has made, and reports whether it could look for them.
-func (e *Engine) setAside(ctx context.Context, run *project.Project, lease *change.Lease, record *programs.Record) bool {
+func (e *Engine) setAside(ctx context.Context, run *project.Project, lease *change.Lease, record *runner.Record) bool {
 	knows, id := lease.Knows(), lease.ID[:6]
-	clearing := setAside{files: e.Files, in: run, folders: lease.Folders, id: id, known: func(path project.Path, info ports.Info) bool {
+	clearing := setAside{files: e.files, in: run, folders: lease.Folders, id: id, known: func(path project.Path, info ports.Info) bool {
 		// Days may have passed since a crash, and what appeared after the task's time was up is the owner's.
-		return knows(path) || lease.Process != e.Process.ID && info.Touched.After(lease.Until)
+		return knows(path) || lease.Process != e.keeper.Process().ID && info.Touched.After(lease.Until)
 	}}
 	err := clearing.run(ctx)
 	if len(clearing.moved) > 0 {
@@ -140,37 +140,38 @@ func (e *Engine) setAside(ctx context.Context, run *project.Project, lease *chan
 }
 
 // tellOwner puts a note about protected paths in the answer, the log and the journal.
-func (e *Engine) tellOwner(in *project.Project, lease *change.Lease, record *programs.Record, failure refusal.Code, note string) {
-	record.Notes = append(record.Notes, note)
-	e.Report(fmt.Errorf("task %s in %s: %s", lease.Task, in.Name(), note))
-	e.Log.Append(audit.Record{Client: lease.Client, Event: eventSetAside, Outcome: cmp.Or(string(failure), audit.OK), Project: in.Name(), Subject: lease.Task})
+func (e *Engine) tellOwner(in *project.Project, lease *change.Lease, record *runner.Record, failure refusal.Code, note string) {
+	record.Note(note)
+	e.keeper.Report(fmt.Errorf("task %s in %s: %s", lease.Task, in.Name(), note))
+	e.keeper.Log().Append(audit.Record{Client: lease.Client, Event: eventSetAside, Outcome: cmp.Or(string(failure), audit.OK), Project: in.Name(), Subject: lease.Task})
 }
 
 // observe keeps what the task did to the real files as a change.
-func (e *Engine) observe(ctx context.Context, run *project.Project, lease *change.Lease, record *programs.Record) {
+func (e *Engine) observe(ctx context.Context, run *project.Project, lease *change.Lease, record *runner.Record) {
 	made := change.Record{Client: lease.Client, Tool: lease.Tool, Origin: change.Origin{Run: lease.ID, Task: lease.Task, Writes: lease.Writes, InPlace: true}}
 	made.Summary = summary(made.Origin)
 	var outcome change.Outcome
 	var err error
-	if made.ID, outcome, err = e.History.Observe(ctx, run, lease, made, e.listings()); err != nil {
-		e.Report(fmt.Errorf("keep what task %s wrote in %s: %w", lease.Task, run.Name(), err))
-		record.Notes = append(record.Notes, "what it wrote could not be kept for undo: "+refusal.From(err).Message)
+	if made.ID, outcome, err = e.keeper.History().Observe(ctx, run, lease, made, e.listings()); err != nil {
+		e.keeper.Report(fmt.Errorf("keep what task %s wrote in %s: %w", lease.Task, run.Name(), err))
+		record.Note("what it wrote could not be kept for undo: " + refusal.From(err).Message)
 		return
 	}
-	record.Change, record.Notes = made.ID, append(record.Notes, Notes(run, outcome, "")...)
+	record.Change = made.ID
+	record.Note(outcomeNotes(run, outcome, "")...)
 	if made.ID != "" {
-		record.Notes = append(record.Notes, "it ran on the real files, so the change may include what others saved meanwhile")
-		e.Log.Append(changeEvent(run, made, outcome))
+		record.Note("it ran on the real files, so the change may include what others saved meanwhile")
+		e.keeper.Log().Append(changeEvent(run, made, outcome))
 	}
 }
 
-// Recover settles the runs that wrote in place under a Hostkeep that then died. Call it at start-up.
-func (e *Engine) Recover() error {
-	leases, err := e.History.Leases()
+// recoverLeases settles the runs that wrote in place under a Hostkeep that then died.
+func (e *Engine) recoverLeases() error {
+	leases, err := e.keeper.History().Leases()
 	for _, lease := range leases {
-		for _, in := range e.Runner.Starter().Projects() {
-			if in.Root() == lease.Root && !e.Process.Alive(lease.Process) {
-				e.settle(in.ForRun(e.Files, lease.Writes), lease, &programs.Record{})
+		for _, in := range e.starter.Projects() {
+			if in.Root() == lease.Root && !e.keeper.Process().Alive(lease.Process) {
+				e.settle(in.ForRun(e.files, lease.Writes), lease, &runner.Record{})
 			}
 		}
 	}

@@ -1,96 +1,99 @@
 package tasks
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
-	"github.com/hostkeep/hostkeep/core/fetch"
 	"github.com/hostkeep/hostkeep/core/internal/dirtree"
-	"github.com/hostkeep/hostkeep/core/programs"
+	"github.com/hostkeep/hostkeep/core/internal/egress"
+	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/core/project"
-	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
+
+// mostThreads is several times what a parallel build needs on a large machine.
+const mostThreads = 8192
 
 // A launch is one run of a task or command, from the checked call to the clearing up.
 type launch struct {
 	*Task
 	engine *Engine
-	client core.Client
 	tool   string
-	// current and source find the project and the task again when a draft lands.
-	current func(context.Context) (*project.Project, error)
-	source  Source
-	// unrecorded is for a folder that is no project, where nothing is drafted or kept for undo.
-	unrecorded bool
-	// keep, when set, takes the draft in place of its landing. WhyDiscarded is for [Notes].
-	keep         func(*programs.Record, change.Draft) error
-	whyDiscarded string
-	landedBytes  int64
-
-	command ports.Command
-	// installed are the programs whose installations the run may read, and programFiles those that it reads alone.
+	// ownFolder is for a folder that is no project, where nothing is drafted or kept for undo.
+	ownFolder bool
+	// keep is for a command whose draft is to wait for the owner's approval.
+	keep bool
+	// installed are the programs whose installations the run may read, and programFiles those of which it reads only the file.
 	installed    []ports.Program
 	programFiles []string
-	level        ports.Confinement
-	// in is the project as it stands for the run.
+
+	// These are set by plan.
+	client core.Client
+	// currentProject finds the project again when a draft lands, and mostLanded bounds the bytes that land.
+	currentProject func(context.Context) (*project.Project, error)
+	mostLanded     int64
+	command        ports.Command
+	level          ports.Confinement
+	// in is the project with the run's writable folders in place of its own.
 	in     *project.Project
 	survey *survey
 	// drafter is nil for a run on the real files, and noDraft then says why, unless the owner chose that.
 	drafter ports.Drafter
 	noDraft error
-
-	// asked is set when the owner is, draft once there is one, and lease when real files can be written.
+	// asked is set if the owner is asked.
 	asked bool
+
+	// These are set as the run starts: draft if it has one, lease if it can write real files, and box if it is confined.
 	draft ports.FolderDraft
 	lease *change.Lease
+	box   *ports.Sandbox
 	// missingFiles are the files among the task's writes that are not there yet.
 	missingFiles []project.Path
-	// box is set once a confined run starts. The other two learn what it met there.
-	box       *ports.Sandbox
-	connector *fetch.Connector
+	// connector knows which hosts the run was kept from, and opened has the hidden files that it tried to read.
+	connector *egress.Connector
 	opened    []string
 }
 
 // plan settles the exact command, and how it will run. It has no effect.
-func (l *launch) plan(ctx context.Context, call *core.Call, program ports.Program, values map[string][]string) error {
-	in, starter := call.Project, l.engine.Runner.Starter()
-	l.current = call.Later()
-	l.client, l.landedBytes, l.level = call.Client, call.Limits.UnpackedBytes, ports.ConfinementNone
+func (l *launch) plan(ctx context.Context, call *core.Call, program ports.Program, arguments []string) error {
+	in, starter := call.Project, l.engine.starter
+	l.client, l.currentProject, l.mostLanded = call.Client, call.Later(), call.Limits.UnpackedBytes
+	// The machine's level takes a probe to find out, which an unconfined task is spared.
+	l.level = ports.ConfinementNone
 	if !l.definition.Unconfined {
 		l.level = starter.Confinement()
 	}
+	const memoryIfUnknown = 8 << 30
+	memory := cmp.Or(call.Limits.TaskMemoryBytes, starter.Host().MemoryBytes/2, memoryIfUnknown)
 	l.command = ports.Command{
-		Program: program, Arguments: l.arguments(values), Dir: in.Root(), Env: starter.Environment(l.variables()...),
-		Limits: starter.Limits(call.Limits),
+		Program: program, Arguments: arguments, Dir: in.Root(), Env: starter.Environment(l.variables()...),
+		Limits: &ports.Limits{MemoryBytes: memory, DiskBytes: call.Limits.TaskDiskBytes, Threads: mostThreads},
 	}
 	l.command.Private, l.command.PrivateBase = l.home(in)
 	if l.level == ports.ConfinementFull {
 		l.providePnpmStore(in)
 	}
 	writes := l.writes
-	if l.keep != nil {
+	if l.keep {
 		writes = in.Settings().Write
 	} else if l.level == ports.ConfinementNone && in.CheckOutsideHome(project.Top) == nil {
 		// It may write anything, but no undo is to reach the files at the top of the home folder.
 		writes = []project.Path{project.Top}
 	}
-	l.in = in.ForRun(l.engine.Files, writes)
+	l.in = in.ForRun(l.engine.files, writes)
 	if err := l.takeSurvey(ctx); err != nil {
 		return err
 	}
-	if l.definition.Live || bool(l.definition.Unconfined) || l.unrecorded {
+	if l.definition.Live || bool(l.definition.Unconfined) || l.ownFolder {
 		return nil
 	}
 	l.noDraft = l.survey.checkDraft()
 	if l.noDraft == nil || l.level != ports.ConfinementFull {
-		l.drafter, l.noDraft = l.engine.Drafter(in)
+		l.drafter, l.noDraft = l.engine.drafter(in)
 	}
 	return nil
 }
@@ -100,37 +103,29 @@ func (l *launch) takeSurvey(ctx context.Context) (err error) {
 	return err
 }
 
-func (t *Task) variables() (variables []string) {
-	env := t.environment()
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		variables = append(variables, name+"="+env[name])
-	}
-	return variables
-}
-
-// action completes what the owner is asked with the run itself.
-func (l *launch) action(call *core.Call, order programs.Order, ask *ports.Proposal) core.Action {
-	// Whoever chose "auto" counted on the sandbox, unless they turned it off themselves.
-	always := l.definition.AlwaysAsk || (l.level == ports.ConfinementNone) != bool(l.definition.Unconfined)
-	always = always || l.level == ports.ConfinementPartial && l.needsGateway()
+// action is what the dispatcher is to do: ask the owner if need be, and then run.
+func (l *launch) action(call *core.Call, order runner.Order, ask *ports.Proposal) core.Action {
+	// An owner who chose "auto" counted on the sandbox, so they are asked if the machine gives less of it than the task is to have.
+	weaker := l.level == ports.ConfinementNone && !bool(l.definition.Unconfined) || l.level == ports.ConfinementPartial && l.needsGateway()
 	return core.Action{
-		Ask: ask, AlwaysAsk: always, Complete: func(context.Context) error { return l.addChanges(ask) },
+		Ask: ask, AlwaysAsk: l.definition.AlwaysAsk || weaker,
+		Complete: func(context.Context) error { return l.addChanges(ask) },
 		Run: func(ctx context.Context) (core.Answer, error) {
-			writes, err := l.provide(ctx)
+			writes, err := l.makeFolders(ctx)
 			if err != nil {
 				return core.Answer{}, err
 			}
 			order.Prepare = func(run string) (ports.Command, error) { return l.prepare(ctx, run, writes) }
 			order.OnDraft, order.Finish = l.drafter != nil, l.finish
-			return l.engine.Runner.Run(ctx, call, order)
+			return l.engine.runner.Run(ctx, call, order)
 		},
 	}
 }
 
-// provide makes the missing folders of the task's writes, and returns the writes as the folders spell them. The
-// owner named them, so the project's write setting is not asked. A live task gets its scratch folders too.
-func (l *launch) provide(ctx context.Context) (writes []project.Path, err error) {
-	tree, made := dirtree.New(l.engine.Files, l.in.Root()), false
+// makeFolders makes the missing folders of the task's writes, and returns the writes as the folders spell them. The
+// owner named them, so the project's write setting does not apply. A live task gets its scratch folders too.
+func (l *launch) makeFolders(ctx context.Context) (writes []project.Path, err error) {
+	tree, made := dirtree.New(l.engine.files, l.in.Root()), false
 	for i, path := range l.writes {
 		place, err := l.in.Locate(path)
 		if err != nil {
@@ -171,7 +166,7 @@ func (l *launch) provide(ctx context.Context) (writes []project.Path, err error)
 	return writes, err
 }
 
-// namesFile tells go.sum from build, .cache and shop.egg-info/.
+// namesFile guesses whether a missing path is meant as a file: go.sum is, and build, .cache and shop.egg-info/ are not.
 func namesFile(written string) bool {
 	return strings.LastIndexByte(written[strings.LastIndexAny(written, `/\`)+1:], '.') > 0
 }
@@ -179,7 +174,7 @@ func namesFile(written string) bool {
 // prepare does what is left once the run is sure to start.
 func (l *launch) prepare(ctx context.Context, run string, writes []project.Path) (command ports.Command, err error) {
 	if l.asked {
-		if err := l.engine.Store.Put(snapshotKey(l.in, l.name), l.survey.files.Encode()); err != nil {
+		if err := l.engine.keeper.Store().Put(snapshotKey(l.in, l.name), l.survey.files.Encode()); err != nil {
 			return command, err
 		}
 	}
@@ -204,38 +199,15 @@ func (l *launch) prepare(ctx context.Context, run string, writes []project.Path)
 }
 
 // finish settles what the run wrote, however it ended.
-func (l *launch) finish(ctx context.Context, record *programs.Record) {
+func (l *launch) finish(ctx context.Context, record *runner.Record) {
 	if l.lease != nil {
 		l.engine.settle(l.in, l.lease, record)
 	}
 	if l.level == ports.ConfinementFull && l.noDraft != nil && record.Change != "" {
-		record.Notes = append(record.Notes, l.noDraft.Error())
+		record.Note(l.noDraft.Error())
 	}
 	if l.draft != nil {
 		l.finishDraft(ctx, record)
 	}
-	record.Notes = append(record.Notes, l.obstacles(*record)...)
-}
-
-// Program finds what the task starts, or refuses with the reason.
-func (t *Task) Program(starter *programs.Starter, in *project.Project) (ports.Program, error) {
-	name := t.definition.Run[0]
-	path, inside, _ := programInProject(in, name)
-	if inside {
-		name = hostpath.Join(in.Root(), path)
-	}
-	program, err := starter.Program(name)
-	if errors.Is(err, ports.ErrNoProgram) && inside {
-		return program, refusal.New(refusal.Unavailable, "task %s runs %s, which is missing from the project or not executable; tell the owner", t.name, path)
-	} else if errors.Is(err, ports.ErrNoProgram) {
-		return program, refusal.New(refusal.Unavailable, "task %s needs the program %s, which is not installed, not on Hostkeep's PATH or not executable; "+
-			"the owner can install it or give its full path in run", t.name, hostpath.Base(t.definition.Run[0]))
-	} else if err != nil {
-		return program, err
-	}
-	if program.Batch && len(t.params) > 0 {
-		return program, refusal.New(refusal.Unavailable, "task %s would pass parameters to a batch file, and cmd.exe could run them as commands; "+
-			"the owner must name the program that the batch file starts", t.name)
-	}
-	return program, nil
+	record.Note(l.obstacles(*record)...)
 }

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hostkeep/hostkeep/core/fetch"
+	"github.com/hostkeep/hostkeep/core/internal/egress"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/state"
@@ -21,20 +21,20 @@ import (
 const firstPort = 1024
 
 func (t *Task) checkNetwork(*project.Project) (err error) {
-	if t.network, err = fetch.ParseNetwork(t.definition.Hosts...); err != nil {
+	if t.network, err = egress.ParseNetwork(t.definition.Hosts); err != nil {
 		return fmt.Errorf("network: %w", err)
 	}
 	switch {
 	case t.definition.Network && len(t.definition.Hosts) > 0:
 		return errors.New("network: give true or a list, not both")
-	case len(t.definition.Ports) > fetch.MostPorts:
-		return fmt.Errorf("ports: list at most %d", fetch.MostPorts)
+	case len(t.definition.Ports) > egress.MostPorts:
+		return fmt.Errorf("ports: list at most %d", egress.MostPorts)
 	}
 	for _, port := range t.definition.Ports {
 		if port < firstPort || port > math.MaxUint16 {
 			return fmt.Errorf("ports: %d is not between %d and %d", port, firstPort, math.MaxUint16)
 		}
-		if slices.Contains(t.network.LocalPorts(), uint16(port)) {
+		if slices.Contains(t.network.LocalPorts, uint16(port)) {
 			return fmt.Errorf("ports: %d is in network too; keep it there if the server runs outside the task, and here if inside", port)
 		}
 		if !slices.Contains(t.offered, uint16(port)) {
@@ -44,9 +44,10 @@ func (t *Task) checkNetwork(*project.Project) (err error) {
 	return nil
 }
 
-// UsesPort reports whether the task offers or reaches a port of the machine by its number.
-func (t *Task) UsesPort(port uint16) bool {
-	return slices.Contains(t.offered, port) || slices.Contains(t.network.LocalPorts(), port)
+// LocalPorts checks a list like [Definition.Hosts], and returns the ports of this machine that it names.
+func LocalPorts(hosts []string) ([]uint16, error) {
+	network, err := egress.ParseNetwork(hosts)
+	return network.LocalPorts, err
 }
 
 // usesNetwork reports whether anything can pass between the task and the world outside it.
@@ -86,8 +87,8 @@ func (l *launch) connect(box *ports.Sandbox) error {
 		box.Network = l.usesNetwork()
 		return nil
 	}
-	l.connector = fetch.NewConnector(l.network, l.engine.Web, l.engine.isOwnPort)
-	box.Gateway = &ports.Gateway{Dial: l.connector.Dial, Proxy: l.network.HasHosts(), Forwarded: l.network.LocalPorts(), Offered: l.offered}
+	l.connector = &egress.Connector{Network: l.network, Web: l.engine.web, IsOwn: l.engine.isOwnPort}
+	box.Gateway = &ports.Gateway{Dial: l.connector.Dial, Proxy: len(l.network.Hosts) > 0, Forwarded: l.network.LocalPorts, Offered: l.offered}
 	return nil
 }
 
@@ -97,23 +98,23 @@ func portKey(port uint16) string { return "tasks/ports/" + strconv.Itoa(int(port
 func (e *Engine) ReservePort(ctx context.Context, port uint16) (release func(), err error) {
 	limited, cancel := context.WithTimeout(ctx, state.ShortWait)
 	defer cancel()
-	unlock, err := e.Store.Lock(limited, portKey(port), ports.Exclusive)
+	unlock, err := e.keeper.Store().Lock(limited, portKey(port), ports.Exclusive)
 	if err != nil {
 		return nil, fmt.Errorf("reserve port %d: %w", port, err)
 	}
 	return func() {
 		unlock()
-		_ = e.Store.Delete(portKey(port)) // A free lock means nothing; this only keeps them from piling up.
+		_ = e.keeper.Store().Delete(portKey(port)) // A free lock means nothing; this only keeps them from piling up.
 	}, nil
 }
 
-// isOwnPort errs towards true.
+// isOwnPort reports whether some Hostkeep process has reserved a port. When in doubt it says yes.
 func (e *Engine) isOwnPort(port uint16) bool {
 	// A program can ask about any port, and taking a lock makes a file.
-	if _, err := e.Store.Get(portKey(port)); errors.Is(err, fs.ErrNotExist) {
+	if _, err := e.keeper.Store().Get(portKey(port)); errors.Is(err, fs.ErrNotExist) {
 		return false
 	}
-	unlock, err := state.TryLock(e.Store, portKey(port), ports.Shared)
+	unlock, err := state.TryLock(e.keeper.Store(), portKey(port), ports.Shared)
 	if err == nil {
 		unlock()
 	}

@@ -13,8 +13,8 @@ import (
 // mostListed keeps a note short.
 const mostListed = 10
 
-// Notes tell a client what became of all that a run wrote. WhyDiscarded follows "thrown away".
-func Notes(in *project.Project, outcome change.Outcome, whyDiscarded string) (notes []string) {
+// outcomeNotes tell a client what became of all that a run wrote. WhyDiscarded follows "thrown away".
+func outcomeNotes(in *project.Project, outcome change.Outcome, whyDiscarded string) (notes []string) {
 	add := func(label string, paths []project.Path) {
 		if len(paths) > 0 {
 			notes = append(notes, label+" "+listPaths(paths))
@@ -47,13 +47,19 @@ func ignoredLast(in *project.Project, paths []project.Path) []project.Path {
 	return slices.Concat(first, last)
 }
 
+// listPaths names the first few paths, and counts the rest.
 func listPaths(paths []project.Path) string {
-	var names []string
-	for _, path := range paths[:min(len(paths), mostListed)] {
-		names = append(names, path.String())
-	}
+	list := strings.Join(firstNames(paths, mostListed), ", ")
 	if len(paths) > mostListed {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(paths)-mostListed)
+		return fmt.Sprintf("%s and %d more", list, len(paths)-mostListed)
 	}
-	return strings.Join(names, ", ")
+	return list
+}
+
+func firstNames(paths []project.Path, most int) []string {
+	names := make([]string, min(len(paths), most))
+	for i := range names {
+		names[i] = paths[i].String()
+	}
+	return names
 }

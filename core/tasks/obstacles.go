@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/core/internal/wall"
-	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
@@ -22,19 +22,20 @@ const (
 
 // obstacles are notes on what the sandbox kept from a run, each with the narrowest setting that admits it.
 // A run that failed for reasons of its own gets none.
-func (l *launch) obstacles(record programs.Record) []string {
+func (l *launch) obstacles(record runner.Record) []string {
 	if l.box == nil {
 		return nil
 	}
 	notes := l.refusedHosts()
-	if record.State != programs.Failed && record.State != programs.TimedOut && (record.State != programs.Exited || record.ExitCode == 0) {
+	if record.State != runner.Failed && record.State != runner.TimedOut && (record.State != runner.Exited || record.ExitCode == 0) {
 		return notes
 	}
-	seen := readSymptoms(l.engine.Runner.Output(record, searchedBytes))
+	output, _, _ := l.engine.runner.Excerpt(record, searchedBytes) // What cannot be read shows no symptom.
+	seen := readSymptoms(output)
 	if record.Interpreter != "" {
 		seen.missing = append(seen.missing, record.Interpreter)
 	}
-	if record.State == programs.Failed && record.Refusal == "" && l.name != programs.CommandName {
+	if record.State == runner.Failed && record.Refusal == "" && !l.isCommand() {
 		seen.missing = append(seen.missing, l.command.Program.Path)
 	}
 	hidden := l.hiddenNote(seen)
@@ -50,9 +51,9 @@ func (l *launch) obstacles(record programs.Record) []string {
 func (l *launch) advice(key string, values []string) string {
 	list := "[" + strings.Join(values[:min(len(values), mostAdvised)], ", ") + "]"
 	switch {
-	case l.name == programs.CommandName && key == "network":
+	case l.isCommand() && key == "network":
 		return "the owner can add " + list + " to modules.commands.hosts"
-	case l.name == programs.CommandName && key == "reveal":
+	case l.isCommand() && key == "reveal":
 		return "the owner can define a task with reveal: " + list
 	case l.definition.Origin != "":
 		return "the owner can copy the task into their configuration, and add " + key + ": " + list
@@ -125,23 +126,14 @@ func (l *launch) hiddenNote(seen symptoms) string {
 }
 
 func (l *launch) readsNote(seen symptoms) string {
-	starter := l.engine.Runner.Starter()
+	starter := l.engine.starter
 	var names, reads []string
 	for _, name := range seen.missing {
 		sought := name
 		if strings.Contains(name, "/") {
 			sought = l.onMachine(name)
 		}
-		var needed []string
-		// What the run names outside the projects is not looked for, or a note would tell what exists there.
-		if starter.Withholds(l.box, sought) {
-			needed = []string{starter.InstallationOr(sought)}
-		} else if _, inside := l.in.Contains(sought); inside || !isAbsolute(sought) {
-			if program, err := starter.Program(sought); err == nil {
-				needed = starter.Admitting(l.box, program)
-			}
-		}
-		for _, read := range needed {
+		for _, read := range starter.MissingReads(l.box, sought) {
 			if below, found := strings.CutPrefix(read, starter.Host().Home+"/"); found {
 				read = "~/" + below
 			}
@@ -212,9 +204,9 @@ func (l *launch) networkNote(seen symptoms) string {
 	case len(local) > 0:
 		return "it has a loopback of its own; if it meant a server on this machine, " + l.advice("network", local)
 	case !seen.offline:
-	case l.network.HasHosts():
+	case len(l.network.Hosts) > 0:
 		return "it reaches its hosts only through the proxy that HTTPS_PROXY names, and tried to do without"
-	case l.name == programs.CommandName:
+	case l.isCommand():
 		return "it had no network; with network: true it reaches the hosts that the owner has listed under modules.commands"
 	case len(seen.hosts) > 0:
 		return "it has no network; if it needs " + seen.hosts[0] + ", " + l.advice("network", seen.hosts)

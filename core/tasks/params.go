@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core"
-	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/digest"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -56,28 +56,30 @@ type Param struct {
 	AllowOptions bool `koanf:"allow_options"`
 }
 
+// param is a Param as a task holds it.
 type param struct {
 	Param
+	name    string
 	pattern *regexp.Regexp
 }
 
-func newParam(in *project.Project, definition Param) (param, error) {
-	p := param{Param: definition}
+// check finds the faults of a definition, and compiles its pattern.
+func (p *param) check(in *project.Project) error {
 	switch {
 	case !slices.Contains([]Type{String, Integer, Enum, Path, List}, p.Type):
-		return p, fmt.Errorf("type is %q; use string, integer, enum, path or list", p.Type)
+		return fmt.Errorf("type is %q; use string, integer, enum, path or list", p.Type)
 	case p.Pattern != "" && p.Type != String && p.Type != List:
-		return p, errors.New("only a string or list has a pattern")
+		return errors.New("only a string or list has a pattern")
 	case (p.Min != nil || p.Max != nil) && p.Type != Integer:
-		return p, errors.New("only an integer has min and max")
+		return errors.New("only an integer has min and max")
 	case p.Min != nil && p.Max != nil && *p.Min > *p.Max:
-		return p, errors.New("min is above max")
+		return errors.New("min is above max")
 	case (len(p.Values) > 0) != (p.Type == Enum):
-		return p, errors.New("an enum, and nothing else, needs values")
+		return errors.New("an enum, and nothing else, needs values")
 	case p.AllowOptions && (p.Type == Integer || p.Type == Enum):
-		return p, errors.New("only a string, path or list has allow_options")
+		return errors.New("only a string, path or list has allow_options")
 	case p.Type == List && p.Default != nil, p.Type != List && p.DefaultList != nil:
-		return p, errors.New("default: a list, and nothing else, has one like [] or [a, b]")
+		return errors.New("default: a list, and nothing else, has one like [] or [a, b]")
 	}
 	if p.Pattern != "" {
 		// Compiled alone first, since "a)|(b" would be valid once wrapped and match in part.
@@ -86,13 +88,13 @@ func newParam(in *project.Project, definition Param) (param, error) {
 			p.pattern, err = regexp.Compile(`^(?:` + p.Pattern + `)$`)
 		}
 		if err != nil {
-			return p, fmt.Errorf("pattern: %w", err)
+			return fmt.Errorf("pattern: %w", err)
 		}
 	}
 	if _, err := p.arguments(in, p.defaults()); err != nil {
-		return p, fmt.Errorf("default: %s", refusal.From(err).Message)
+		return fmt.Errorf("default: %s", refusal.From(err).Message)
 	}
-	return p, nil
+	return nil
 }
 
 // defaults is nil for a parameter that must be given.
@@ -103,6 +105,7 @@ func (p param) defaults() []string {
 	return p.DefaultList
 }
 
+// arguments is argument for each of the values.
 func (p param) arguments(in *project.Project, values []string) (arguments []string, err error) {
 	if len(values) > longestList {
 		return nil, refusal.New(refusal.InvalidArgument, "give at most %d items", longestList)
@@ -124,6 +127,7 @@ func (p param) argument(in *project.Project, value string) (string, error) {
 	if len(value) > longestValue || strings.ContainsRune(value, 0) {
 		return invalid("give at most %d bytes, with no NUL character", longestValue)
 	}
+	windows := in.Settings().Syntax == project.Windows
 	switch p.Type {
 	case Integer:
 		number, err := strconv.ParseInt(value, 10, 64)
@@ -142,7 +146,8 @@ func (p param) argument(in *project.Project, value string) (string, error) {
 			return "", err
 		}
 		// "./" stays, since to some programs, such as go, it marks a path.
-		if dotted := strings.HasPrefix(value, "./") || strings.HasPrefix(value, `.\`) && in.Settings().Syntax == project.Windows; dotted && path != project.Top {
+		dotted := strings.HasPrefix(value, "./") || windows && strings.HasPrefix(value, `.\`)
+		if dotted && path != project.Top {
 			value = "./" + string(path)
 		} else {
 			value = cmp.Or(string(path), ".")
@@ -152,7 +157,7 @@ func (p param) argument(in *project.Project, value string) (string, error) {
 			return invalid("the whole value must match %s", p.Pattern)
 		}
 	}
-	if !p.AllowOptions && (strings.HasPrefix(value, "-") || in.Settings().Syntax == project.Windows && strings.HasPrefix(value, "/")) {
+	if !p.AllowOptions && (strings.HasPrefix(value, "-") || windows && strings.HasPrefix(value, "/")) {
 		return invalid("a value that starts with %q could act as an option; the owner can permit that with allow_options", value[:1])
 	}
 	return value, nil
@@ -194,16 +199,21 @@ func (p param) describe() string {
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// textsOf takes the items of a List, and the one value of any other type.
+// textsOf returns the items that a client gave for a List, its one value for any other type, or else the default.
 func (p param) textsOf(raw json.RawMessage) (texts []string, err error) {
-	items := []json.RawMessage{raw}
-	if p.Type == List {
-		// Decoding into the item that is there would write over raw, which is read again once the owner has agreed.
-		items = nil
-		// A bare text may be several arguments that the client expects to be split.
-		if json.Unmarshal(raw, &items) != nil || items == nil || slices.ContainsFunc(items, func(item json.RawMessage) bool { return strings.ContainsAny(string(item[:1]), "[{n") }) {
-			return nil, refusal.New(refusal.InvalidArgument, `give a list with one text for each argument, like ["a", "b"]`)
+	var items []json.RawMessage
+	isNotScalar := func(item json.RawMessage) bool { return strings.ContainsAny(string(item[:1]), "[{n") }
+	switch {
+	case raw == nil || string(raw) == "null":
+		if p.defaults() == nil {
+			err = refusal.New(refusal.InvalidArgument, "it is missing (%s)", p.describe())
 		}
+		return p.defaults(), err
+	case p.Type != List:
+		items = append(items, raw)
+	// A bare text is refused, since it may be several arguments that the client expects to be split.
+	case json.Unmarshal(raw, &items) != nil || items == nil || slices.ContainsFunc(items, isNotScalar):
+		return nil, refusal.New(refusal.InvalidArgument, `give a list with one text for each argument, like ["a", "b"]`)
 	}
 	texts = make([]string, len(items))
 	for i, item := range items {
@@ -233,27 +243,20 @@ func (p param) textOf(raw json.RawMessage) (string, error) {
 
 // values checks what a client gave, and returns each parameter's arguments.
 func (t *Task) values(in *project.Project, given map[string]json.RawMessage) (map[string][]string, error) {
-	names := slices.Sorted(maps.Keys(t.params))
 	for name := range given {
-		if _, known := t.params[name]; !known {
-			return nil, refusal.New(refusal.InvalidArgument, "task %s has no parameter %.70q; it has %s", t.name, name, cmp.Or(strings.Join(names, ", "), "none"))
+		if !t.hasParam(name) {
+			names := cmp.Or(strings.Join(slices.Sorted(maps.Keys(t.definition.Params)), ", "), "none")
+			return nil, refusal.New(refusal.InvalidArgument, "task %s has no parameter %.70q; it has %s", t.name, name, names)
 		}
 	}
 	values := map[string][]string{}
-	for _, name := range names {
-		p, raw := t.params[name], given[name]
-		texts := p.defaults()
-		var err error
-		if raw != nil && string(raw) != "null" {
-			texts, err = p.textsOf(raw)
-		} else if texts == nil {
-			err = refusal.New(refusal.InvalidArgument, "it is missing (%s)", p.describe())
-		}
+	for _, p := range t.params {
+		texts, err := p.textsOf(given[p.name])
 		if err == nil {
-			values[name], err = p.arguments(in, texts)
+			values[p.name], err = p.arguments(in, texts)
 		}
 		if err != nil {
-			return nil, aboutParam(name, err)
+			return nil, p.blame(err)
 		}
 	}
 	return values, nil
@@ -261,37 +264,43 @@ func (t *Task) values(in *project.Project, given map[string]json.RawMessage) (ma
 
 // checkPaths refuses a path parameter that is hidden or leads through a link. It need not exist.
 func (t *Task) checkPaths(call *core.Call, values map[string][]string) error {
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if t.params[name].Type != Path {
+	for _, p := range t.params {
+		if p.Type != Path {
 			continue
 		}
-		path, err := call.Tree(values[name][0])
-		if err != nil {
-			return aboutParam(name, err)
-		}
-		place, err := call.Project.Locate(path)
-		if err == nil {
-			if place.Info.Kind == ports.Link {
-				err = call.Project.RefuseLink(path, path)
-			}
-			place.Close()
-		}
-		if err != nil {
-			return aboutParam(name, err)
+		if err := checkPath(call, values[p.name][0]); err != nil {
+			return p.blame(err)
 		}
 	}
 	return nil
 }
 
-func aboutParam(name string, err error) error {
+func checkPath(call *core.Call, written string) error {
+	path, err := call.Tree(written)
+	if err != nil {
+		return err
+	}
+	place, err := call.Project.Locate(path)
+	if err != nil {
+		return err
+	}
+	defer place.Close()
+	if place.Info.Kind == ports.Link {
+		return call.Project.RefuseLink(path, path)
+	}
+	return nil
+}
+
+// blame puts the parameter's name before a refusal.
+func (p param) blame(err error) error {
 	refused := refusal.From(err)
-	return refusal.New(refused.Code, "parameter %s: %s", name, refused.Message)
+	return refusal.New(refused.Code, "parameter %s: %s", p.name, refused.Message)
 }
 
 // arguments fills the values in. A value is never searched for placeholders itself.
 func (t *Task) arguments(values map[string][]string) (arguments []string) {
 	for _, argument := range t.definition.Run[1:] {
-		if name, whole := placeholder(argument); whole && t.params[name].Type != "" {
+		if name, whole := placeholder(argument); whole {
 			arguments = append(arguments, values[name]...)
 		} else {
 			arguments = append(arguments, argument)
@@ -300,15 +309,14 @@ func (t *Task) arguments(values map[string][]string) (arguments []string) {
 	return arguments
 }
 
-// digest is equal for two calls only if they give the same values. Stored runs hold it.
-func (t *Task) digest(in *project.Project, values map[string][]string) string {
+// requestDigest is equal for two calls only if they give the same values. Stored runs hold it.
+func (t *Task) requestDigest(in *project.Project, values map[string][]string) string {
 	texts := map[string]string{}
-	for name, arguments := range values {
-		texts[name] = strings.Join(arguments, "\x00")
-		if t.params[name].Type == List {
-			texts[name] += "\x00" + strconv.Itoa(len(arguments))
+	for _, p := range t.params {
+		texts[p.name] = strings.Join(values[p.name], "\x00")
+		if p.Type == List {
+			texts[p.name] += "\x00" + strconv.Itoa(len(values[p.name]))
 		}
 	}
-	asked, _ := json.Marshal(texts) // Texts by name always encode, and in one order.
-	return programs.Digest("task", in.Root(), t.name, string(asked))
+	return digest.Of("task", in.Root(), t.name, asJSON(texts))
 }

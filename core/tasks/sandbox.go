@@ -16,7 +16,7 @@ const mostGuarded = 20_000
 
 // sandbox is all that a confined run can reach, but for its draft. InPlace are the real folders that it changes.
 func (l *launch) sandbox(ctx context.Context, inPlace []project.Path) (*ports.Sandbox, error) {
-	box := l.engine.Runner.Starter().Sandbox(l.installed...)
+	box := l.engine.starter.Sandbox(l.installed...)
 	if err := l.connect(box); err != nil {
 		return nil, err
 	}
@@ -57,11 +57,11 @@ func allOnMachine(in *project.Project, paths []project.Path) []string {
 
 // addReads keeps Hostkeep's own files and the projects' secrets hidden in what the task may read, under whichever name it reads that.
 func (l *launch) addReads(ctx context.Context, box *ports.Sandbox) error {
-	machine := hostpath.Machine{Files: l.engine.Files}
+	machine := hostpath.Machine{Files: l.engine.files}
 	for _, read := range l.Reads() {
 		// A client could point a link in a project at anything.
 		for _, place := range machine.Resolve(read).Places() {
-			for _, other := range l.engine.Runner.Starter().Projects() {
+			for _, other := range l.engine.starter.Projects() {
 				if strings.HasPrefix(place, other.Root()+"/") {
 					return refusal.New(refusal.Unavailable, "the reads setting of task %s names something inside a project, or reached through a link in one; "+
 						"the owner must name that project's whole folder, or where the link leads", l.name)
@@ -75,7 +75,7 @@ func (l *launch) addReads(ctx context.Context, box *ports.Sandbox) error {
 		}
 	}
 	box.Reads = append(box.Reads, l.Reads()...)
-	for _, other := range l.engine.Runner.Starter().Projects() {
+	for _, other := range l.engine.starter.Projects() {
 		var roots []string
 		for _, read := range box.Reads {
 			below, inside := strings.CutPrefix(other.Root()+"/", read+"/")

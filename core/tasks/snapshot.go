@@ -10,15 +10,15 @@ import (
 	"time"
 
 	"github.com/hostkeep/hostkeep/core/internal/manifest"
-	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/lib/digest"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
 // A snapshot is how a project's visible files stood when the owner last allowed a task on its card. A
 // task runs the project's code, so their real question is what has changed in it. Ignored files count too.
 func snapshotKey(in *project.Project, task string) string {
-	return "tasks/snapshots/" + programs.Digest(in.Root(), task)[:24]
+	return "tasks/snapshots/" + digest.Of(in.Root(), task)[:24]
 }
 
 // changedSince lists the files that were added, changed or removed since a snapshot, or remarks on why there are none.
@@ -80,5 +80,5 @@ func digestOf(files manifest.Manifest) string {
 			files[i].Stamp = manifest.Stamp{}
 		}
 	}
-	return programs.Digest(string(files.Encode()))
+	return digest.Of(string(files.Encode()))
 }

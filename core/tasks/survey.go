@@ -42,9 +42,9 @@ const listingsBytes = 16 << 20
 
 // listings spare a walk from reading the folders that have not changed since an earlier one.
 func (e *Engine) listings() *statcache.Cache {
-	e.makeCache.Do(func() { e.cache = statcache.New(listingsBytes) })
-	e.cache.NextRound()
-	return e.cache
+	cache := e.cache()
+	cache.NextRound()
+	return cache
 }
 
 // takeSurvey walks a project whose writable folders are the run's.
@@ -57,7 +57,7 @@ func (e *Engine) takeSurvey(ctx context.Context, run *project.Project, reveal pa
 	if err := run.CheckWalls(project.Top, ports.Directory); err != nil {
 		return nil, err
 	}
-	s := &surveying{survey: survey{began: e.Now()}, in: run, writes: run.Settings().Write, reveal: reveal}
+	s := &surveying{survey: survey{began: e.keeper.Now()}, in: run, writes: run.Settings().Write, reveal: reveal}
 	err = top.Walk(ctx, project.Walk{Ahead: true, Describe: true, Cache: e.listings(), Visit: s.visit, Hidden: s.visitHidden, Unreadable: func(path project.Path, _ error) {
 		s.hidden = append(s.hidden, path)
 		s.files.MarkUnlisted(path)

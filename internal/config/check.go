@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/fetch"
+	"github.com/hostkeep/hostkeep/core/tasks"
 	"github.com/hostkeep/hostkeep/internal/system"
 )
 
@@ -80,11 +81,11 @@ func (c Config) Port() uint16 {
 }
 
 func (c Config) checkCommands() error {
-	network, err := fetch.ParseNetwork(c.Modules.Commands.Hosts...)
+	local, err := tasks.LocalPorts(c.Modules.Commands.Hosts)
 	if err != nil {
 		return fmt.Errorf("modules.commands.hosts: %w", err)
 	}
-	if slices.Contains(network.LocalPorts(), c.Port()) {
+	if slices.Contains(local, c.Port()) {
 		return fmt.Errorf("modules.commands.hosts: port %d is Hostkeep's own; take it out, or change the listen setting", c.Port())
 	}
 	return nil

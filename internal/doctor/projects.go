@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/system"
@@ -46,7 +45,7 @@ func (e *Examination) checkFolder(p *project.Project) {
 
 // checkDraft leaves a machine that has no drafts at all to checkConfinement.
 func (e *Examination) checkDraft(ctx context.Context, k *wiring.Keeper, p *project.Project) {
-	all, commands := k.Tasks(core.Unrestricted(""), p), e.config.Modules.Commands.Enabled()
+	all, commands := k.Engine().Tasks(p), e.config.Modules.Commands.Enabled()
 	if e.confinement != ports.ConfinementFull || len(all) == 0 && !commands {
 		return
 	}
@@ -88,7 +87,7 @@ func (e *Examination) checkTasks(k *wiring.Keeper, p *project.Project) {
 	if err := k.PackTrouble(p); err != nil {
 		e.add(Risky, "task", p.Name()+": "+err.Error(), "install and enable the pack, or take it out of the project's packs")
 	}
-	for _, task := range k.Tasks(core.Unrestricted(""), p) {
+	for _, task := range k.Engine().Tasks(p) {
 		about := p.Name() + " " + task.Name() + ": "
 		program, err := task.Program(k.Starter(), p)
 		missing := slices.IndexFunc(task.Reads(), func(path string) bool {

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core"
-	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/digest"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/lib/state"
 	"github.com/hostkeep/hostkeep/ports"
@@ -45,7 +45,7 @@ func (l *Library) plan(call *core.Call, candidates ...Candidate) (plan installPl
 		return plan, err
 	}
 	hasCommands := func(c Candidate) bool { return len(c.Pack.Tasks)+len(c.Pack.commands()) > 0 }
-	if slices.ContainsFunc(candidates, hasCommands) && l.options.Engine.Runner.Starter().Confinement() == ports.ConfinementNone {
+	if slices.ContainsFunc(candidates, hasCommands) && l.options.Engine.Runner().Starter.Confinement() == ports.ConfinementNone {
 		plan.proposal.Confinement = string(ports.ConfinementNone)
 		plan.proposal.Details = append(plan.proposal.Details,
 			"This machine cannot confine programs, so a command that you allow has full access as you, whatever it asks for here.")
@@ -102,7 +102,7 @@ func (l *Library) compare(stored index, candidates []Candidate) (plan installPla
 		compared = append(compared, string(was), c.Pack.Digest, c.Source, string(c.State))
 	}
 	plan.proposal.Summary = "Accept pack " + strings.Join(names, ", ")
-	plan.proposal.Digest = programs.Digest(compared...)
+	plan.proposal.Digest = digest.Of(compared...)
 	return plan, nil
 }
 

@@ -15,8 +15,8 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/fetch"
-	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/digest"
 	"github.com/hostkeep/hostkeep/internal/lib/lazy"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/theme"
@@ -154,5 +154,5 @@ func (f Files) digest() string {
 	for _, name := range slices.Sorted(maps.Keys(f)) {
 		parts = append(parts, name, string(f[name]))
 	}
-	return programs.Digest(parts...)
+	return digest.Of(parts...)
 }

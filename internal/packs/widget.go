@@ -98,7 +98,7 @@ func (l *Library) RunCommand(ctx context.Context, keeper *core.Keeper, client co
 			return core.Action{}, err
 		}
 		call.Project = commands.In
-		return l.options.Engine.Prepare(ctx, call, commands.Tasks, id+"/"+name, args.Params)
+		return l.options.Engine.PrepareInOwnFolder(ctx, call, commands.Tasks, tasks.Request{Task: id + "/" + name, Params: args.Params})
 	})
 	if len(params) == 0 {
 		params = json.RawMessage("null")

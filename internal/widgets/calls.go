@@ -13,6 +13,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/approval"
 	"github.com/hostkeep/hostkeep/core/fetch"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/core/tools/fetchurl"
 )
 
 const (
@@ -95,7 +96,7 @@ func (d *Dashboard) FetchJSON(ctx context.Context, id, address string) (body jso
 		body = reply
 		return core.Answer{}, nil
 	}
-	tool := core.Actor(core.Spec{Name: "widget_fetch", Scope: fetch.Scope, NoProject: true}, func(_ context.Context, call *core.Call, _ struct{}) (core.Action, error) {
+	tool := core.Actor(core.Spec{Name: "widget_fetch", Scope: fetchurl.Scope, NoProject: true}, func(_ context.Context, call *core.Call, _ struct{}) (core.Action, error) {
 		entry, err := rules.Check(address)
 		call.Concerns(entry, "")
 		return core.Action{Run: get}, err

@@ -18,8 +18,8 @@ import (
 type configured struct {
 	config   config.Config
 	projects []*project.Project
-	// tasks are the owner's own.
-	tasks tasks.Source
+	// tasks are the owner's own, by project name.
+	tasks map[string][]*tasks.Task
 	// notifier is nil without a notify_url.
 	notifier *notify.Notifier
 	// notice names the settings that wait for a restart.

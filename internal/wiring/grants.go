@@ -8,7 +8,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/approval"
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/keys"
@@ -79,7 +78,7 @@ func (k *Keeper) whyProjectGrantDead(grant approval.Grant, today config.Config) 
 	if err != nil {
 		return ""
 	}
-	all := own(core.Client{}, in)
+	all := own[in.Name()]
 	if named := today.Projects[in.Name()].Packs; today.Modules.Packs && len(named) > 0 {
 		ofPacks, err := k.packs.Tasks(in, named) // a pack that is not in use gives none
 		if errors.Is(err, packs.ErrOff) {
@@ -93,8 +92,7 @@ func (k *Keeper) whyProjectGrantDead(grant approval.Grant, today config.Config) 
 // whyDefaultsGrantDead does not ask whether the module is on, since a command line can switch it on.
 func whyDefaultsGrantDead(grant approval.Grant, today config.Config) string {
 	defaults, err := openDefaults(today, grant.Project)
-	live := []string{tasks.DraftsSubject(defaults), tasks.CommandsSubject(defaults, nil), tasks.CommandsSubject(defaults, today.Modules.Commands.Hosts)}
-	if err != nil || slices.Contains(live, grant.Subject) {
+	if err != nil || slices.Contains(defaults.GrantSubjects(today.Modules.Commands.Hosts), grant.Subject) {
 		return ""
 	}
 	return "The project's task_defaults, or the hosts for commands, have changed since."

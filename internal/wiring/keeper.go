@@ -63,7 +63,6 @@ type Keeper struct {
 	journal   ports.Journal
 	processes ports.Processes
 	web       ports.Web
-	tasks     tasks.Source
 	engine    *tasks.Engine
 	queue     *approval.Queue
 	exports   *exports.Links
@@ -124,15 +123,14 @@ func (k *Keeper) wire(ctx context.Context, given config.Config) (err error) {
 	k.writeBytes = k.Limits().WriteBytes
 	k.mcpServer = sync.OnceValue(func() *mcp.Server { return mcp.NewServer(k, system.Version(), k.writeBytes) })
 	own := ownPlaces(k.started)
-	k.openEngine(own)
+	if err := k.openEngine(own); err != nil {
+		return err
+	}
 	k.openPacks(own)
 	k.exports = exports.NewLinks(k.Log(), k.Now)
 	k.fixedTools = k.tools()
 	if err := k.apply(first, nil); err != nil {
 		return config.Blame(k.started, err)
-	}
-	if err := k.engine.Recover(); err != nil {
-		return err
 	}
 	if k.watcher != nil {
 		k.inBackground(ctx, k.watcher.Poll)

@@ -19,7 +19,7 @@ import (
 // Nothing else may import their packages, or a pilot build would hold them.
 func (k *Keeper) outsideTools(modules config.Modules) (tools []core.Tool, err error) {
 	if modules.Host {
-		tools = host.Tools(host.Options{Runner: k.engine.Runner, Privilege: system.Privilege()})
+		tools = host.Tools(host.Options{Engine: k.engine, Privilege: system.Privilege()})
 	}
 	if !modules.Desktop {
 		return tools, nil
@@ -31,5 +31,5 @@ func (k *Keeper) outsideTools(modules config.Modules) (tools []core.Tool, err er
 		}
 	}
 	suspend := func(ctx context.Context) (func(), error) { return approval.Suspend(ctx, k.store) }
-	return append(tools, desktop.Tools(desktop.Options{Desktop: windows, Runner: k.engine.Runner, SuspendApprovals: suspend, Privilege: system.Privilege()})...), nil
+	return append(tools, desktop.Tools(desktop.Options{Desktop: windows, Engine: k.engine, SuspendApprovals: suspend, Privilege: system.Privilege()})...), nil
 }

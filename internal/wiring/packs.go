@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/tasks"
 	"github.com/hostkeep/hostkeep/internal/config"
@@ -40,7 +39,6 @@ func (k *Keeper) packTasks(in *project.Project) ([]*tasks.Task, error) {
 	return k.packs.Tasks(in, k.Config().Projects[in.Name()].Packs)
 }
 
-// openPacks joins the packs' tasks to the owner's. Both follow the configuration in force.
 func (k *Keeper) openPacks(own []string) {
 	k.packs = packs.NewLibrary(packs.Options{
 		Store: k.store, StoreFolder: system.RealPath(k.started.StateDir), Engine: k.engine,
@@ -53,12 +51,4 @@ func (k *Keeper) openPacks(own []string) {
 			return places
 		},
 	})
-	// The owner's tasks come first, so that no pack can take the place of one.
-	k.tasks = tasks.Join(
-		func(client core.Client, in *project.Project) []*tasks.Task { return k.current.Load().tasks(client, in) },
-		func(_ core.Client, in *project.Project) []*tasks.Task {
-			given, _ := k.packTasks(in) // the owner is told at each start
-			return given
-		},
-	)
 }

@@ -11,8 +11,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/tasks"
-	"github.com/hostkeep/hostkeep/core/tools/commands"
-	"github.com/hostkeep/hostkeep/core/tools/jobs"
+	"github.com/hostkeep/hostkeep/core/tools/run"
 	"github.com/hostkeep/hostkeep/internal/config"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/system"
@@ -26,32 +25,33 @@ func newProcesses(c config.Config) ports.Processes {
 }
 
 // openEngine joins what starts programs and runs tasks.
-func (k *Keeper) openEngine(own []string) {
+func (k *Keeper) openEngine(own []string) (err error) {
 	starter := programs.NewStarter(k.processes, func() []*project.Project { return k.Projects(core.Client{}) }, own)
-	runner := programs.NewRunner(programs.Options{Store: k.store, Starter: starter, Log: k.Log(), Now: k.Now, Report: k.Report})
-	k.CloseWith(runner)
-	k.engine = &tasks.Engine{Runner: runner, Files: k.files, Web: k.web, Store: k.store, History: k.History(), Log: k.Log(), Process: k.Process(), Now: k.Now, Report: k.Report}
+	k.engine, err = tasks.NewEngine(k.Keeper, tasks.Options{Starter: starter, Files: k.files, Web: k.web, Tasks: k.tasksOf})
+	return err
+}
+
+// tasksOf follows the configuration in force. The owner's tasks come first, so that no pack can take the place of one.
+func (k *Keeper) tasksOf(in *project.Project) []*tasks.Task {
+	ofPacks, _ := k.packTasks(in) // the owner is told at each start
+	return slices.Concat(k.current.Load().tasks[in.Name()], ofPacks)
 }
 
 // Engine runs tasks.
 func (k *Keeper) Engine() *tasks.Engine { return k.engine }
 
 // Starter has the rules for starting a program.
-func (k *Keeper) Starter() *programs.Starter { return k.engine.Runner.Starter() }
+func (k *Keeper) Starter() *programs.Starter { return k.engine.Runner().Starter }
 
 // taskTools returns run_task and, if they are switched on, run_command and the tools for jobs.
 func (k *Keeper) taskTools(c config.Config) []core.Tool {
-	tools := []core.Tool{k.engine.RunTool(k.tasks)}
-	if c.Modules.Jobs {
-		tools = append(append(tools, k.engine.StartTool(k.tasks)), jobs.Tools(k.engine.Runner)...)
-	}
-	if module := c.Modules.Commands; module.Enabled() {
-		tools = append(tools, commands.Tool(commands.Options{Engine: k.engine, Hosts: module.Hosts, Defaults: func(in *project.Project) tasks.Defaults {
+	return run.Tools(k.engine, run.Options{
+		Jobs: c.Modules.Jobs, Commands: c.Modules.Commands.Enabled(), CommandHosts: c.Modules.Commands.Hosts,
+		CommandDefaults: func(in *project.Project) tasks.Defaults {
 			defaults, _ := openDefaults(c, in.Name()) // They were checked with the tasks.
 			return defaults
-		}}))
-	}
-	return tools
+		},
+	})
 }
 
 // tasksWrite reports whether one of a project's tasks can change its files. The level is asked for only if that depends on it.
@@ -60,17 +60,13 @@ func tasksWrite(given config.Project, level func() ports.Confinement) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(given.Tasks)), writes) || len(given.Tasks) > 0 && level() == ports.ConfinementNone
 }
 
-// Tasks returns the tasks that a client has in a project.
-func (k *Keeper) Tasks(client core.Client, in *project.Project) []*tasks.Task {
-	return k.tasks(client, in)
-}
-
-func openTasks(c config.Config, projects []*project.Project) (tasks.Source, error) {
+// openTasks returns the owner's tasks by project name.
+func openTasks(c config.Config, projects []*project.Project) (map[string][]*tasks.Task, error) {
 	all := map[string][]*tasks.Task{}
 	for _, p := range projects {
 		defaults, err := openDefaults(c, p.Name())
 		if err == nil && !defaults.IsZero() {
-			err = defaults.Check(p, projects)
+			_, err = openTask(c, p, "defaults", tasks.Definition{Run: []string{"true"}}, defaults, projects)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("projects.%s.task_defaults.%w", p.Name(), err)
@@ -84,7 +80,7 @@ func openTasks(c config.Config, projects []*project.Project) (tasks.Source, erro
 			all[p.Name()] = append(all[p.Name()], task)
 		}
 	}
-	return tasks.Fixed(all), nil
+	return all, nil
 }
 
 // openTask starts each error with the key that is wrong.
@@ -100,12 +96,12 @@ func openTask(c config.Config, in *project.Project, name string, definition task
 	if err != nil {
 		return nil, err
 	}
-	if task.UsesPort(c.Port()) {
-		key := "network"
-		if slices.Contains(definition.Ports, int(c.Port())) {
-			key = "ports"
-		}
-		return nil, fmt.Errorf("%s: port %d is Hostkeep's own; choose another, or change the listen setting", key, c.Port())
+	const taken = "%s: port %d is Hostkeep's own; choose another, or change the listen setting"
+	if slices.Contains(definition.Ports, int(c.Port())) {
+		return nil, fmt.Errorf(taken, "ports", c.Port())
+	}
+	if local, _ := tasks.LocalPorts(definition.Hosts); slices.Contains(local, c.Port()) {
+		return nil, fmt.Errorf(taken, "network", c.Port())
 	}
 	return task, task.CheckReads(projects...)
 }

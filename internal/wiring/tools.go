@@ -8,11 +8,11 @@ import (
 	"github.com/hostkeep/hostkeep/adapters/pdfium"
 	"github.com/hostkeep/hostkeep/adapters/sqlite"
 	"github.com/hostkeep/hostkeep/core"
-	"github.com/hostkeep/hostkeep/core/fetch"
 	"github.com/hostkeep/hostkeep/core/files"
 	"github.com/hostkeep/hostkeep/core/tools/archives"
 	"github.com/hostkeep/hostkeep/core/tools/data"
 	"github.com/hostkeep/hostkeep/core/tools/documents"
+	"github.com/hostkeep/hostkeep/core/tools/fetchurl"
 	"github.com/hostkeep/hostkeep/core/tools/find"
 	"github.com/hostkeep/hostkeep/core/tools/git"
 	"github.com/hostkeep/hostkeep/internal/config"
@@ -25,7 +25,7 @@ func (k *Keeper) tools() []core.Tool {
 	k.CloseWith(pdf)
 	reader := documents.New(pdf)
 	tools := slices.Concat(
-		files.Tools(k.tasks.Describer(k.processes.Confinement)),
+		files.Tools(k.engine.Describe),
 		find.Tools(reader),
 		archives.Tools(),
 		git.Tools(git.Options{Starter: k.Starter(), Files: localfs.New(), StoreFolder: system.RealPath(k.started.StateDir)}),
@@ -40,7 +40,7 @@ func (k *Keeper) moduleTools(c config.Config) []core.Tool {
 		tools = append(tools, k.exports.Tool())
 	}
 	if rules, err := config.FetchRules(modules.Fetch); err == nil && len(modules.Fetch.Hosts) > 0 {
-		tools = append(tools, fetch.Tool(k.web, rules))
+		tools = append(tools, fetchurl.Tool(k.web, rules))
 	}
 	if modules.Packs {
 		tools = append(tools, k.packs.InstallTool())

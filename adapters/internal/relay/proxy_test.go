@@ -12,24 +12,20 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/hostkeep/hostkeep/adapters/internal/relay"
-	"github.com/hostkeep/hostkeep/adapters/web"
-	"github.com/hostkeep/hostkeep/core/fetch"
+	"github.com/hostkeep/hostkeep/ports"
 	"github.com/hostkeep/hostkeep/ports/porttest"
 )
 
 const public = "93.184.216.34"
 
-// A world is the proxy with its real rules, on a network that never leaves the loopback.
+// A world is the proxy before a Dial that admits port 443 of the listed hosts, on a network that never leaves the loopback.
 type world struct {
 	*testing.T
 	*porttest.Internet
-	connector *fetch.Connector
-	proxy     string
-	console   atomic.Bool
+	proxy string
 }
 
 func newWorld(t *testing.T, listed ...string) *world {
@@ -38,10 +34,12 @@ func newWorld(t *testing.T, listed ...string) *world {
 			http.Redirect(out, request, to, http.StatusFound)
 		}
 	}))}
-	network, err := fetch.ParseNetwork(listed...)
-	w.must(err)
-	w.connector = fetch.NewConnector(network, web.New(web.Options{LookUp: w.LookUp, Dial: w.Dial}), func(uint16) bool { return w.console.Load() })
-	w.proxy = serve(t, w.connector.Dial)
+	w.proxy = serve(t, func(ctx context.Context, host string, port uint16) (io.ReadWriteCloser, error) {
+		if !slices.Contains(listed, host) || port != 443 {
+			return nil, ports.ErrNotAdmitted
+		}
+		return w.Dial(ctx, "tcp", public+":443")
+	})
 	return w
 }
 
@@ -90,76 +88,42 @@ func (w *world) connect(target string) (net.Conn, int) {
 	return connection, response.StatusCode
 }
 
-func (w *world) traffic(lookedUp, dialled string) {
+func (w *world) wantDialled(times int) {
 	w.Helper()
-	if names, addresses := w.Traffic(); strings.Join(names, " ") != lookedUp || strings.Join(addresses, " ") != dialled {
-		w.Errorf("looked up %q and dialled %q, want %q and %q", names, addresses, lookedUp, dialled)
+	if _, addresses := w.Traffic(); len(addresses) != times {
+		w.Errorf("dialled %q, want %d", addresses, times)
 	}
 }
 
-func TestOnlyListedHostsAreLookedUp(t *testing.T) {
-	w := newWorld(t, "example.com", "*.cdn.example.com")
-	w.Name("example.com", public)
+func TestATunnelOpensOnlyToWhatDialAdmits(t *testing.T) {
+	w := newWorld(t, "example.com")
 	w.must(w.get("https://example.com/"))
-	w.traffic("example.com", public+":443")
-	for _, target := range []string{"other.example.com:443", "example.com:22", "cdn.example.com:443", "example.com.example.net:443", "localhost:5432", public + ":443"} {
+	w.wantDialled(1)
+	for _, target := range []string{"other.example.com:443", "example.com:22", "localhost:5432", "[::1]:443"} {
 		if _, status := w.connect(target); status != http.StatusForbidden {
 			t.Errorf("%s gave status %d", target, status)
 		}
-		if want := strings.TrimSuffix(target, ":443"); !slices.Contains(w.connector.Refused().Unlisted, want) {
-			t.Errorf("%s is not among %v", want, w.connector.Refused())
-		}
 	}
-	for _, target := range []string{"10.0.0.1:443", "[::ffff:127.0.0.1]:443", "0.0.0.0:443", "2130706433:443", "[fe80::1%25lo]:443", ":443", "example.com:0", "example.com:65979"} {
+	for _, target := range []string{"[fe80::1%25lo]:443", ":443", "example.com:0", "example.com:65979"} {
 		if _, status := w.connect(target); status == http.StatusOK {
 			t.Errorf("%s was admitted", target)
 		}
 	}
-	w.traffic("", "")
-}
-
-func TestANameIsJudgedByTheAddressThatIsUsed(t *testing.T) {
-	w := newWorld(t, "example.com")
-	w.Name("example.com", "10.0.0.1", public)
-	w.must(w.get("https://example.com/"))
-	w.traffic("example.com", public+":443")
-	w.Name("example.com", "127.0.0.1", "192.168.0.1")
-	if w.get("https://example.com/") == nil || !slices.Equal(w.connector.Refused().Private, []string{"example.com"}) {
-		t.Errorf("a name that turned private was not refused: %v", w.connector.Refused())
-	}
-	w.traffic("example.com", "")
+	w.wantDialled(0)
 }
 
 func TestARedirectLeadsOnlyToAListedHost(t *testing.T) {
 	w := newWorld(t, "example.com", "files.example.com")
-	w.Name("example.com", public)
-	w.Name("files.example.com", public)
 	w.must(w.get("https://example.com/?to=https://files.example.com/"))
 	w.Traffic()
 	if w.get("https://example.com/?to=https://other.example.com/") == nil {
 		t.Error("the redirect was followed")
 	}
-	w.traffic("example.com", public+":443")
-}
-
-func TestAListedPortClosesWhenAConsoleOpensOnIt(t *testing.T) {
-	w := newWorld(t, "localhost:7421")
-	if _, status := w.connect("localhost:7421"); status != http.StatusOK {
-		t.Errorf("the listed port gave status %d", status)
-	}
-	w.traffic("", "127.0.0.1:7421")
-	w.console.Store(true)
-	for _, target := range []string{"localhost:7421", "127.0.0.1:7421", "[::1]:7421", "LOCALHOST.:7421"} {
-		if _, status := w.connect(target); status != http.StatusForbidden {
-			t.Errorf("%s gave status %d", target, status)
-		}
-	}
-	w.traffic("", "")
+	w.wantDialled(1)
 }
 
 func TestATunnelReachesNoOtherSiteAtTheSameAddress(t *testing.T) {
 	w := newWorld(t, "example.com")
-	w.Name("example.com", public)
 	for name, admitted := range map[string]bool{"example.com": true, "other.example.com": false} {
 		connection, _ := w.connect("example.com:443")
 		if err := tls.Client(connection, &tls.Config{RootCAs: w.Roots, ServerName: name}).Handshake(); (err == nil) != admitted {

@@ -10,8 +10,9 @@ import (
 	"time"
 
 	"github.com/hostkeep/hostkeep/core"
-	"github.com/hostkeep/hostkeep/core/programs"
+	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/digest"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -40,15 +41,15 @@ type action struct {
 }
 
 // once answers a retry with its first result, and otherwise has the work asked for and done as a run.
-func (o Options) once(call *core.Call, order programs.Order, plan func() (*ports.Proposal, work, error)) (core.Action, error) {
+func (o Options) once(call *core.Call, order runner.Order, plan func() (*ports.Proposal, work, error)) (core.Action, error) {
 	order.Name, order.Timeout = "desktop "+order.Name, timeLimit
-	effect, found, err := o.Runner.Repeat(call, order)
+	effect, found, err := o.Engine.Runner().Repeat(call, order)
 	if found || err != nil {
 		return effect, err
 	}
 	effect.AlwaysAsk = true
 	effect.Ask, order.Perform, err = plan()
-	effect.Run = func(ctx context.Context) (core.Answer, error) { return o.Runner.Run(ctx, call, order) }
+	effect.Run = func(ctx context.Context) (core.Answer, error) { return o.Engine.Runner().Run(ctx, call, order) }
 	return effect, err
 }
 
@@ -56,7 +57,7 @@ func (o Options) onWindow(ctx context.Context, call *core.Call, d action) (core.
 	if d.sends != nil && d.RequestID == "" {
 		return core.Action{}, refusal.New(refusal.InvalidArgument, "request_id is empty; give any unique text, and the same again on a retry")
 	}
-	order := programs.Order{Name: d.name, RequestID: d.RequestID, Request: programs.Digest("desktop", d.name, d.Window, d.input, programs.Digest(d.details...))}
+	order := runner.Order{Name: d.name, RequestID: d.RequestID, Request: digest.Of("desktop", d.name, d.Window, d.input, digest.Of(d.details...))}
 	return o.once(call, order, func() (*ports.Proposal, work, error) {
 		shown, err := o.find(d)
 		if err != nil {
@@ -79,7 +80,7 @@ func (o Options) onWindow(ctx context.Context, call *core.Call, d action) (core.
 func (o Options) proposal(ctx context.Context, d action, window ports.Window, request string) *ports.Proposal {
 	ask := &ports.Proposal{
 		Summary: d.summary + " a window of " + programName(window) + ", outside the project walls",
-		Digest:  programs.Digest(request, appearance(window)),
+		Digest:  digest.Of(request, appearance(window)),
 		Input:   d.input,
 		Details: slices.Concat([]string{"Window: " + window.Title, fmt.Sprintf("Program: %s (process %d)", window.Program, window.ID.Process)}, d.details),
 	}

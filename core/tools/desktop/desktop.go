@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/hostkeep/hostkeep/core"
-	"github.com/hostkeep/hostkeep/core/programs"
+	"github.com/hostkeep/hostkeep/core/internal/runner"
+	"github.com/hostkeep/hostkeep/core/tasks"
+	"github.com/hostkeep/hostkeep/internal/lib/digest"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -20,7 +22,8 @@ const Scope core.Scope = "desktop"
 // Options are what the tools work with.
 type Options struct {
 	Desktop ports.Desktop
-	Runner  *programs.Runner
+	// Engine makes a retry run once, and keeps its result.
+	Engine *tasks.Engine
 	// SuspendApprovals keeps any request from being allowed until resume is called, so that input cannot allow one.
 	SuspendApprovals func(context.Context) (resume func(), err error)
 	// Privilege says how Hostkeep outranks an ordinary user, if it does.
@@ -82,7 +85,7 @@ func Tools(o Options) []core.Tool {
 }
 
 func (o Options) list(_ context.Context, call *core.Call, args listArgs) (core.Action, error) {
-	order := programs.Order{Name: "list", RequestID: args.RequestID, Request: programs.Digest("desktop", "list")}
+	order := runner.Order{Name: "list", RequestID: args.RequestID, Request: digest.Of("desktop", "list")}
 	return o.once(call, order, func() (*ports.Proposal, work, error) {
 		windows, err := o.Desktop.Windows()
 		// Titles change by themselves, the console's among them, so they are shown and not bound.

@@ -42,7 +42,7 @@ func newWorld(t *testing.T) *world {
 func (w *world) start() *testkit.Session {
 	s := w.Open()
 	suspend := func(ctx context.Context) (func(), error) { return approval.Suspend(ctx, s.Keeper.Store()) }
-	testkit.Must(w.T, s.Keeper.SetTools(desktop.Tools(desktop.Options{Desktop: w.screen, Runner: s.Keeper.Engine().Runner, SuspendApprovals: suspend, Settle: time.Nanosecond})))
+	testkit.Must(w.T, s.Keeper.SetTools(desktop.Tools(desktop.Options{Desktop: w.screen, Engine: s.Keeper.Engine(), SuspendApprovals: suspend, Settle: time.Nanosecond})))
 	return s
 }
 

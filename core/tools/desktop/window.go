@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/digest"
 	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/internal/lib/lazy"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
@@ -23,11 +23,11 @@ const browsers = "arc brave browser chrome chromium comet duckduckgo firefox flo
 var consoleTitle = lazy.Regexp(`^(\(\d+\) )?Hostkeep($|[^\pL\pN._-])`)
 
 // idOf cannot be guessed, so a client knows only the windows that the owner let it list.
-func idOf(window ports.Window) string { return programs.Digest(fmt.Sprint(window.ID))[:12] }
+func idOf(window ports.Window) string { return digest.Of(fmt.Sprint(window.ID))[:12] }
 
 // appearance is what must stay as the owner saw it.
 func appearance(window ports.Window) string {
-	return programs.Digest(idOf(window), window.Program, window.Title, window.Size.String())
+	return digest.Of(idOf(window), window.Program, window.Title, window.Size.String())
 }
 
 func programName(window ports.Window) string {

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/internal/gitconfig"
-	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/excerpt"
 	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -107,7 +107,7 @@ func (s *session) pathspec(base, path project.Path) []string {
 
 // stream runs git. What git says about a failure may name any file, so only the owner hears it.
 func (s *session) stream(ctx context.Context, command ports.Command, to io.Writer) error {
-	complaint := programs.NewExcerpt(maxComplaintBytes)
+	complaint := excerpt.New(maxComplaintBytes)
 	command.Stdout, command.Stderr = to, complaint
 	code, err := s.Starter.Run(ctx, command)
 	if err != nil || code == 0 {

@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/hostkeep/hostkeep/core"
-	"github.com/hostkeep/hostkeep/core/programs"
+	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/core/tasks"
+	"github.com/hostkeep/hostkeep/internal/lib/digest"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -26,7 +28,8 @@ const (
 
 // Options are what the tools work with.
 type Options struct {
-	Runner *programs.Runner
+	// Engine makes a retry run once, and keeps its result.
+	Engine *tasks.Engine
 	// Privilege says how Hostkeep outranks an ordinary user, if it does: "as root".
 	Privilege string
 }
@@ -76,30 +79,30 @@ func (o Options) action(call *core.Call, r request) (core.Action, error) {
 	if err := r.check(); err != nil {
 		return core.Action{}, err
 	}
-	if r.Background && !programs.CanFollow(call) {
+	if r.Background && !runner.CanFollow(call) {
 		return core.Action{}, refusal.New(refusal.Unavailable, "background needs modules.jobs, the scope jobs and a server that stays; leave it out")
 	}
-	order := programs.Order{
+	order := runner.Order{
 		Name: r.name, RequestID: r.RequestID, Background: r.Background,
-		Request: programs.Digest("host", programs.Digest(r.programs...), programs.Digest(r.arguments...), r.input, r.Directory),
+		Request: digest.Of("host", digest.Of(r.programs...), digest.Of(r.arguments...), r.input, r.Directory),
 		Timeout: time.Duration(cmp.Or(r.TimeoutSeconds, defaultSeconds)) * time.Second,
 	}
-	if action, found, err := o.Runner.Repeat(call, order); found || err != nil {
+	if action, found, err := o.Engine.Runner().Repeat(call, order); found || err != nil {
 		return action, err
 	}
-	command, err := r.command(o.Runner.Starter())
+	command, err := r.command(o.Engine.Runner().Starter)
 	if err != nil {
 		return core.Action{}, err
 	}
 	order.Prepare = func(string) (ports.Command, error) { return command, nil }
-	order.Finish = func(_ context.Context, record *programs.Record) {
+	order.Finish = func(_ context.Context, record *runner.Record) {
 		// The system's error does not say whether the program or the folder was missing.
-		if record.State == programs.Failed && r.Directory != "" {
+		if record.State == runner.Failed && r.Directory != "" {
 			record.Notes = append(record.Notes, "check that directory names a folder that exists")
 		}
 	}
 	return core.Action{
 		Ask: o.proposal(r, command, order.Timeout), AlwaysAsk: true,
-		Run: func(ctx context.Context) (core.Answer, error) { return o.Runner.Run(ctx, call, order) },
+		Run: func(ctx context.Context) (core.Answer, error) { return o.Engine.Runner().Run(ctx, call, order) },
 	}, nil
 }

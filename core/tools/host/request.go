@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
@@ -17,7 +18,7 @@ import (
 const (
 	// mostBytes is more than a person will read, and less than a command line on Windows can hold.
 	mostBytes   = 16 << 10
-	mostSeconds = int(programs.LongestTimeout / time.Second)
+	mostSeconds = int(runner.LongestTimeout / time.Second)
 	elevators   = "sudo sudoedit sudo-rs su doas pkexec run0 runas gsudo"
 )
 

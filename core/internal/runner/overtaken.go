@@ -1,4 +1,4 @@
-package programs
+package runner
 
 import (
 	"context"
@@ -13,10 +13,10 @@ import (
 // overtakenSearch bounds the walk, which is only for a note.
 const overtakenSearch = 5 * time.Second
 
-// isOvertaken reports whether the project has changed under a run's draft. Logs
+// isOvertaken reports whether the real project has changed since a run on a draft of it started. Logs
 // and build output change all the time, so ignored and scratch files do not count.
 func (r *Runner) isOvertaken(record Record) (changed bool) {
-	projects := r.options.Starter.Projects()
+	projects := r.Starter.Projects()
 	at := slices.IndexFunc(projects, func(p *project.Project) bool { return p.Name() == record.Project })
 	if !record.OnDraft || at < 0 {
 		return false
@@ -40,7 +40,10 @@ func (r *Runner) isOvertaken(record Record) (changed bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), overtakenSearch)
 	defer cancel()
 	if visit(top.Entry()) == nil {
-		_ = top.Walk(ctx, project.Walk{Ahead: true, Describe: true, Visit: visit, Ignored: func(project.Path, ports.Kind) {}, Unreadable: func(project.Path, error) {}})
+		_ = top.Walk(ctx, project.Walk{
+			Ahead: true, Describe: true, Visit: visit,
+			Ignored: func(project.Path, ports.Kind) {}, Unreadable: func(project.Path, error) {},
+		})
 	}
 	return changed
 }

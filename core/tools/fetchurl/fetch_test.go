@@ -1,4 +1,4 @@
-package fetch_test
+package fetchurl_test
 
 import (
 	"compress/gzip"
@@ -14,6 +14,7 @@ import (
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/fetch"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/core/tools/fetchurl"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 	"github.com/hostkeep/hostkeep/ports/porttest"
 )
@@ -232,7 +233,7 @@ func TestSavingIsAChangeLikeAnyOther(t *testing.T) {
 	w.Refused(refusal.Hidden, tool, save(".env"))
 	w.Refused(refusal.Protected, tool, save(".vscode/tasks.json"))
 	w.Refused(refusal.InvalidPath, tool, save("../outside/new"))
-	w.As(core.Client{Name: "reader", Scopes: []core.Scope{fetch.Scope}}).Refused(refusal.Denied, tool, save("a"))
+	w.As(core.Client{Name: "reader", Scopes: []core.Scope{fetchurl.Scope}}).Refused(refusal.Denied, tool, save("a"))
 	w.As(core.Client{Name: "writer", Scopes: []core.Scope{core.ScopeWrite}}).Refused(refusal.Denied, tool, save("a"))
 	w.wantTraffic(0, 0)
 

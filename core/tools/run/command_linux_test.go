@@ -1,4 +1,4 @@
-package commands_test
+package run_test
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package jobs_test
+package run_test
 
 import (
 	"errors"

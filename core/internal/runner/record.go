@@ -1,15 +1,14 @@
-package programs
+package runner
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"io/fs"
 	"slices"
 	"time"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/digest"
 	"github.com/hostkeep/hostkeep/internal/lib/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -18,13 +17,13 @@ const (
 	formatVersion = 1
 	recordsGroup  = "jobs/records"
 	aliveGroup    = "jobs/running"
-	slotsGroup    = "jobs/slots"
 
 	// keepFor is also how long a request id is remembered.
 	keepFor = 7 * 24 * time.Hour
-	// keepOutputs bounds the disk that output takes to this many times its cap.
+	// keepOutputs is the number of runs whose output is kept.
 	keepOutputs = 200
-	pruneEvery  = 32
+	// pruneEvery is the number of runs that start between two prunings.
+	pruneEvery = 32
 )
 
 // State says how far a run has come.
@@ -35,15 +34,15 @@ const (
 	Running  State = "running"
 	Exited   State = "exited"
 	TimedOut State = "timed out"
-	// Stopped is by stop_job, by cancelling the call, or by revoking the client's key.
+	// Stopped follows stop_job, a cancelled call, or a revoked key.
 	Stopped State = "stopped"
-	// Interrupted is by the end of the Hostkeep process that started the run.
+	// Interrupted means that the Hostkeep process that started the run has ended.
 	Interrupted State = "interrupted"
 	// Failed means that the program could not be started or followed.
 	Failed State = "failed"
 )
 
-// Record describes a run. It holds no argument.
+// Record describes a run. It is stored, so it holds none of the program's arguments.
 type Record struct {
 	ID      string `json:"id"`
 	Client  string `json:"client"`
@@ -70,9 +69,14 @@ type Record struct {
 	// OnDraft marks a run that works on a draft of its project. Draft is that draft's id for as long as it waits to land.
 	OnDraft bool   `json:"on_draft,omitempty"`
 	Draft   string `json:"draft,omitempty"`
-	// Change is the one that the run made.
+	// Change is the id of the change that the run made.
 	Change string `json:"change,omitempty"`
 }
+
+func (r Record) hasExitCode() bool { return r.State == Exited && !r.Performed }
+
+// Note adds to what the run's answer tells the client.
+func (r *Record) Note(notes ...string) { r.Notes = append(r.Notes, notes...) }
 
 // Refuse notes why nothing landed of a run that has exited.
 func (r *Record) Refuse(err error) {
@@ -82,41 +86,33 @@ func (r *Record) Refuse(err error) {
 
 func recordKey(id string) string { return recordsGroup + "/" + id }
 
-// The process that runs a program holds this lock, so a free one means that it has died.
+// aliveKey names a lock that is held for as long as a run goes on. If it is free and the record says Running, Hostkeep died.
 func aliveKey(id string) string { return aliveGroup + "/" + id }
 
+// stopKey exists once another process has asked for a run to stop.
 func stopKey(id string) string { return "jobs/stop/" + id }
 
 // forgetOutput removes all of a run but its record.
 func (r *Runner) forgetOutput(id string) (err error) {
 	for _, key := range []string{pieceKey(id, 0), laterPieces(id), imageKey(id), stopKey(id), aliveKey(id)} {
-		if err = r.options.Store.Delete(key); err != nil {
+		if err = r.store.Delete(key); err != nil {
 			break
 		}
 	}
 	return err
 }
 
-// Digest gives a fixed-size name to a list of texts, for [Record.Request] and the like.
-func Digest(parts ...string) string {
-	all := sha256.New()
-	for _, part := range parts {
-		one := sha256.Sum256([]byte(part))
-		all.Write(one[:])
-	}
-	return hex.EncodeToString(all.Sum(nil))
-}
-
 // RequestedID makes the run's id from the request id, so that a retry finds it with no index.
-func RequestedID(client, requestID string) string { return Digest(client, requestID)[:20] }
+func RequestedID(client, requestID string) string { return digest.Of(client, requestID)[:20] }
 
-// Save replaces the record of a run that has ended, for whoever holds its draft.
+// Save stores a record. Outside this package, only whoever holds the draft of a run that has ended may do that.
 func (r *Runner) Save(record Record) error {
-	return state.Save(r.options.Store, recordKey(record.ID), formatVersion, record)
+	return state.Save(r.store, recordKey(record.ID), formatVersion, record)
 }
 
+// load reads a record, and finds out whether a run that it calls Running was interrupted.
 func (r *Runner) load(id string) (Record, error) {
-	read := func() (Record, error) { return state.Load[Record](r.options.Store, recordKey(id), formatVersion) }
+	read := func() (Record, error) { return state.Load[Record](r.store, recordKey(id), formatVersion) }
 	record, err := read()
 	if err != nil || record.State != Running {
 		return record, err
@@ -135,37 +131,35 @@ func (r *Runner) load(id string) (Record, error) {
 }
 
 func (r *Runner) tryLock(key string, mode ports.LockMode) (unlock func(), ok bool) {
-	unlock, err := state.TryLock(r.options.Store, key, mode)
+	unlock, err := state.TryLock(r.store, key, mode)
 	return unlock, err == nil
 }
 
+// ErrNoSuchJob is the refusal for a job that is unknown, or not the caller's to know.
+var ErrNoSuchJob = refusal.New(refusal.NotFound, "there is no such job; list_jobs shows yours")
+
 // Get returns one of a client's runs. Another client's does not exist.
 func (r *Runner) Get(client, id string) (Record, error) {
-	if state.IsID(id) {
-		record, err := r.load(id)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) || err == nil && record.Client == client {
-			return record, err
-		}
+	if !state.IsID(id) {
+		return Record{}, ErrNoSuchJob
 	}
-	return Record{}, NoSuchJob()
+	record, err := r.load(id)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && record.Client != client {
+		return Record{}, ErrNoSuchJob
+	}
+	return record, err
 }
 
-// NoSuchJob is the refusal for a job that is unknown, or not the caller's to know.
-func NoSuchJob() error {
-	return refusal.New(refusal.NotFound, "there is no such job; list_jobs shows yours")
-}
-
-// earlier returns the run that a client's request id has already started, if
-// any. It is a conflict if that was for another request.
-func (r *Runner) earlier(client, requestID, request string) (record Record, found bool, err error) {
-	if requestID == "" {
+// earlier returns the run that the order's request id has already started, if any. It is a conflict if that was for another request.
+func (r *Runner) earlier(client string, order Order) (record Record, found bool, err error) {
+	if order.RequestID == "" {
 		return Record{}, false, nil
 	}
-	record, err = r.load(RequestedID(client, requestID))
+	record, err = r.load(RequestedID(client, order.RequestID))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return Record{}, false, nil
-	case err == nil && record.Request != request:
+	case err == nil && record.Request != order.Request:
 		err = refusal.New(refusal.Conflict, "this request_id was used before, for something else; choose a new one")
 	}
 	return record, err == nil, err
@@ -173,7 +167,7 @@ func (r *Runner) earlier(client, requestID, request string) (record Record, foun
 
 // List returns a client's runs: those that are running, then the others, newest first.
 func (r *Runner) List(client string) ([]Record, error) {
-	items, err := r.options.Store.List(recordsGroup)
+	items, err := r.store.List(recordsGroup)
 	var records []Record
 	for _, item := range items {
 		if record, err := r.Get(client, item.Name); err == nil {
@@ -192,13 +186,14 @@ func (r *Runner) List(client string) ([]Record, error) {
 
 // prune removes old records, and output that is old or beyond the newest.
 func (r *Runner) prune() error {
-	store, now := r.options.Store, r.options.Now()
+	store, now := r.store, r.keeper.Now()
 	records, recordsErr := store.List(recordsGroup)
 	outputs, outputsErr := store.List(aliveGroup)
 	err := errors.Join(recordsErr, outputsErr)
-	// A lock is as old as its run's start, and a record as its end.
+	// Each run with output has a lock file, which dates from its start. Its record, if it has one, dates from its end.
+	byName := func(x, y ports.Item) int { return cmp.Compare(x.Name, y.Name) }
 	for i, item := range outputs {
-		if at, found := slices.BinarySearchFunc(records, item.Name, func(record ports.Item, name string) int { return cmp.Compare(record.Name, name) }); found {
+		if at, found := slices.BinarySearchFunc(records, item, byName); found {
 			outputs[i].Modified = records[at].Modified
 		}
 	}

@@ -1,4 +1,4 @@
-package fetch
+package fetchurl
 
 import (
 	"bytes"
@@ -29,11 +29,7 @@ const (
 	cellBytes = 32
 )
 
-var errTooInvolved error = &refusal.Error{Code: refusal.TooLarge, Message: "the page is too large or too deeply nested to convert; leave out markdown"}
-
-func (r Result) isPage() bool {
-	return r.MediaType == "text/html" || r.MediaType == "application/xhtml+xml"
-}
+var errTooComplex = refusal.New(refusal.TooLarge, "the page is too large or too deeply nested to convert; leave out markdown")
 
 // asMarkdown converts a page that came from an address. Nothing is escaped, so that a token keeps the form by which it is masked.
 func asMarkdown(ctx context.Context, page *text.Document, address string) (*text.Document, error) {
@@ -43,11 +39,13 @@ func asMarkdown(ctx context.Context, page *text.Document, address string) (*text
 	}
 	tree, err := html.Parse(bytes.NewReader(source))
 	if err != nil || prepare(tree, 0, len(address)) > maxGrowth {
-		return nil, errTooInvolved
+		return nil, errTooComplex
 	}
 	convert := converter.NewConverter(converter.WithEscapeMode(converter.EscapeModeDisabled), converter.WithPlugins(
-		base.NewBasePlugin(), strikethrough.NewStrikethroughPlugin(), commonmark.NewCommonmarkPlugin(commonmark.WithListEndComment(false)),
-		table.NewTablePlugin(table.WithNewlineBehavior(table.NewlineBehaviorPreserve), table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal)),
+		base.NewBasePlugin(), strikethrough.NewStrikethroughPlugin(),
+		commonmark.NewCommonmarkPlugin(commonmark.WithListEndComment(false)),
+		table.NewTablePlugin(
+			table.WithNewlineBehavior(table.NewlineBehaviorPreserve), table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal)),
 	))
 	for _, unseen := range []string{"svg", "template"} {
 		convert.Register.TagType(unseen, converter.TagTypeRemove, converter.PriorityStandard)
@@ -60,7 +58,7 @@ func asMarkdown(ctx context.Context, page *text.Document, address string) (*text
 	return text.Open(bytes.NewReader(markdown), int64(len(markdown)), "utf-8")
 }
 
-// readPage decodes a page that is not UTF-8 yet by what it says of itself.
+// readPage returns a page as UTF-8. One that is not is decoded by the charset that its own HTML declares.
 func readPage(page *text.Document) ([]byte, error) {
 	r, err := page.Unmasked()
 	if err != nil {
@@ -68,7 +66,7 @@ func readPage(page *text.Document) ([]byte, error) {
 	}
 	source, err := io.ReadAll(io.LimitReader(r, maxPageBytes+1))
 	if len(source) > maxPageBytes {
-		return nil, errTooInvolved
+		return nil, errTooComplex
 	} else if err != nil || utf8.Valid(source) {
 		return source, err
 	}
@@ -114,6 +112,7 @@ func gridCells(table *html.Node) int64 {
 	return min(tallest, maxGrowth)*min(width, maxGrowth) + spanned
 }
 
+// span reads a cell's colspan or rowspan.
 func span(cell *html.Node, name string) int64 {
 	for _, a := range cell.Attr {
 		if a.Key == name {

@@ -1,4 +1,4 @@
-package programs
+package runner
 
 import (
 	"errors"
@@ -6,19 +6,22 @@ import (
 	"io/fs"
 	"strconv"
 
+	"github.com/hostkeep/hostkeep/internal/lib/excerpt"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
 // Output is stored in pieces, each named for its offset. The first and the
 // latest few are kept, so that a server that logs for hours can still be followed.
 const (
+	// OutputCap is the most that is kept of one run's output, in bytes.
+	OutputCap    = 1 << 20
 	latestPieces = 3
 	pieceSize    = OutputCap / (latestPieces + 1)
 )
 
 func laterPieces(id string) string { return "jobs/more/" + id }
 
-// pieceKey gives most runs no group of their own, since making one waits for the disk.
+// pieceKey keeps the first piece out of the run's own group: most runs have no other, and making a group waits for the disk.
 func pieceKey(id string, offset int64) string {
 	if offset == 0 {
 		return "jobs/output/" + id
@@ -81,7 +84,7 @@ func (w *outputWriter) closePiece() error {
 	return piece.Close()
 }
 
-// Close tries the store once more: a program that filled the disk with temporary files has lost them by now.
+// Close tries again to store what could not be: if the program filled the disk with temporary files, they are gone by now.
 func (w *outputWriter) Close() error {
 	err := w.closePiece()
 	if len(w.unstored) > 0 {
@@ -90,7 +93,7 @@ func (w *outputWriter) Close() error {
 	return err
 }
 
-// readOutput gives use each stretch of kept output that lies at or after an offset.
+// readOutput calls use for each stretch of kept output that lies at or after an offset.
 func readOutput(store ports.Store, id string, from int64, use func(offset int64, data []byte) (more bool)) error {
 	later, err := store.List(laterPieces(id))
 	if err != nil {
@@ -112,55 +115,46 @@ func readOutput(store ports.Store, id string, from int64, use func(offset int64,
 	return nil
 }
 
-// excerpt returns the start and the end of a run's output in at most limit
-// bytes, and how many bytes it leaves out.
-func (r *Runner) excerpt(record Record, limit int) (text string, omitted int64, err error) {
-	excerpt, next := NewExcerpt(limit), int64(0)
-	err = readOutput(r.options.Store, record.ID, 0, func(offset int64, data []byte) bool {
-		excerpt.Skip(offset - next)
-		_, _ = excerpt.Write(data)
+// Excerpt returns the start and the end of a run's output in at most limit bytes, and how many bytes it leaves out.
+func (r *Runner) Excerpt(record Record, limit int) (text string, omitted int64, err error) {
+	ends, next := excerpt.New(min(limit, OutputCap)), int64(0)
+	err = readOutput(r.store, record.ID, 0, func(offset int64, data []byte) bool {
+		ends.Skip(offset - next)
+		_, _ = ends.Write(data)
 		next = offset + int64(len(data))
 		return true
 	})
-	excerpt.Skip(record.Bytes - next)
-	text, omitted = excerpt.Text()
+	ends.Skip(record.Bytes - next)
+	text, omitted = ends.Text()
 	return text, omitted, err
 }
 
-// Output returns the start and the end of a run's output in at most limit bytes, as far as that can be read.
-func (r *Runner) Output(record Record, limit int) string {
-	text, _, _ := r.excerpt(record, limit)
-	return text
+// page is an unbroken stretch of a run's output.
+type page struct {
+	text       string
+	start, end int64
+	// more says that there is output after it.
+	more bool
 }
 
-// Page is a stretch of a run's output.
-type Page struct {
-	Text string
-	// Dropped counts the bytes from the offset asked for that are no longer kept.
-	Dropped int64
-	// Next is the offset after the page, and More says that output is waiting there.
-	Next int64
-	More bool
-}
-
-// page reads at most limit bytes of a run's output from an offset on.
-func (r *Runner) page(record Record, offset int64, limit int) (Page, error) {
-	var page Page
+// readPage reads at most limit bytes of the first output that is kept at or after an offset.
+func (r *Runner) readPage(record Record, offset int64, limit int) (page, error) {
+	p := page{start: max(offset, record.Bytes)}
 	var data []byte
-	start := max(offset, record.Bytes)
-	err := readOutput(r.options.Store, record.ID, offset, func(at int64, stretch []byte) bool {
+	err := readOutput(r.store, record.ID, offset, func(at int64, stretch []byte) bool {
 		if data == nil {
-			start = at
-		} else if page.More = at != start+int64(len(data)); page.More {
-			return false
+			p.start = at
 		}
-		data = append(data, stretch...)
-		page.More = len(data) > limit
-		return !page.More
+		afterGap := at != p.start+int64(len(data))
+		if !afterGap {
+			data = append(data, stretch...)
+		}
+		p.more = afterGap || len(data) > limit
+		return !p.more
 	})
 	if len(data) > limit {
-		data = data[:boundary(data[:limit])]
+		data = excerpt.TrimEnd(data[:limit])
 	}
-	page.Text, page.Dropped, page.Next = asText(data), start-offset, start+int64(len(data))
-	return page, err
+	p.text, p.end = excerpt.AsText(data), p.start+int64(len(data))
+	return p, err
 }

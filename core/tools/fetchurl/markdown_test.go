@@ -1,4 +1,4 @@
-package fetch_test
+package fetchurl_test
 
 import (
 	"strings"

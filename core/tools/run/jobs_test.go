@@ -1,4 +1,4 @@
-package jobs_test
+package run_test
 
 import (
 	"bufio"
@@ -19,11 +19,14 @@ import (
 	"github.com/hostkeep/hostkeep/adapters/journal"
 	"github.com/hostkeep/hostkeep/adapters/statedir"
 	"github.com/hostkeep/hostkeep/core"
+	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/core/tools/jobs"
+	"github.com/hostkeep/hostkeep/core/tasks"
+	"github.com/hostkeep/hostkeep/core/tools/run"
 	"github.com/hostkeep/hostkeep/internal/conformance/fixture"
+	"github.com/hostkeep/hostkeep/internal/lib/digest"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -89,10 +92,10 @@ type goArgs struct {
 	Millis     int    `arg:"millis"`
 }
 
-// goTool is a tool outside any project, built on this package as an embedder would.
-func goTool(runner *programs.Runner) core.Tool {
+// goTool is a tool outside any project, built on the runner as host_run is.
+func goTool(runs *runner.Runner) core.Tool {
 	return core.Actor(core.Spec{Name: "go", NoProject: true, Scope: core.ScopeTasks}, func(_ context.Context, call *core.Call, args goArgs) (core.Action, error) {
-		order := programs.Order{Name: "program", RequestID: args.RequestID, Request: programs.Digest(args.Program), Background: args.Background, Timeout: time.Minute}
+		order := runner.Order{Name: "program", RequestID: args.RequestID, Request: digest.Of(args.Program), Background: args.Background, Timeout: time.Minute}
 		if args.Millis > 0 {
 			order.Timeout = time.Duration(args.Millis) * time.Millisecond
 		}
@@ -105,10 +108,10 @@ func goTool(runner *programs.Runner) core.Tool {
 			}
 			return ports.Command{Program: ports.Program{Path: args.Program}}, nil
 		}
-		if action, found, err := runner.Repeat(call, order); found || err != nil {
+		if action, found, err := runs.Repeat(call, order); found || err != nil {
 			return action, err
 		}
-		return core.Action{Run: func(ctx context.Context) (core.Answer, error) { return runner.Run(ctx, call, order) }}, nil
+		return core.Action{Run: func(ctx context.Context) (core.Answer, error) { return runs.Run(ctx, call, order) }}, nil
 	})
 }
 
@@ -130,9 +133,9 @@ func (w *world) open(limits core.Limits) session {
 	})
 	w.must(err)
 	starter := programs.NewStarter(w, func() []*project.Project { return nil }, nil)
-	runner := programs.NewRunner(programs.Options{Store: keeper.Store(), Starter: starter, Log: keeper.Log(), Now: keeper.Now, Report: keeper.Report})
-	keeper.CloseWith(runner)
-	w.must(keeper.SetTools(append(jobs.Tools(runner), goTool(runner))))
+	engine, err := tasks.NewEngine(keeper, tasks.Options{Starter: starter, Files: struct{ ports.FileSystem }{}})
+	w.must(err)
+	w.must(keeper.SetTools(append(run.Tools(engine, run.Options{Jobs: true}), goTool(engine.Runner()))))
 	w.Cleanup(func() { w.must(errors.Join(keeper.Close(), days.Close(), store.Close())) })
 	return session{w, keeper, core.Unrestricted("one"), w.Context()}
 }
@@ -317,7 +320,7 @@ func TestTheLimitOnJobsHoldsAcrossKeepers(t *testing.T) {
 	w := newWorld(t)
 	first, second := w.open(core.Limits{}), w.open(core.Limits{})
 	var job string
-	for range programs.MostJobs {
+	for range runner.MostJobs {
 		job = first.job("slow")
 	}
 	w.has(second.call("go", `{"background": true}`), "busy: ")
@@ -348,7 +351,7 @@ func TestAFloodIsCappedAndPagedWithoutLosingItsPlace(t *testing.T) {
 			s.has(page, "0399999\n")
 		}
 	}
-	if gaps != 1 || kept > programs.OutputCap || kept < programs.OutputCap*3/4 {
+	if gaps != 1 || kept > runner.OutputCap || kept < runner.OutputCap*3/4 {
 		t.Errorf("%d bytes were kept, with %d gaps", kept, gaps)
 	}
 }
