@@ -60,3 +60,20 @@ func FuzzRedactor(f *testing.F) {
 }
 
 const longLine = 16 << 10
+
+func TestASecretIsMaskedWhereverAVeryLongLineIsSplit(t *testing.T) {
+	token := strings.Repeat("aB3", 12)
+	for secret, masked := range map[string]string{
+		"Bearer " + token + " ":         "Bearer [redacted] ",
+		`"authToken":"` + token + `",`:  `"authToken":"[redacted]",`,
+		"open sesame and more ":         "[redacted] ",
+		"t=ghp_" + token + "&":          "t=ghp_[redacted]&",
+		"mysql://app:k9,x;z" + "@db/x ": "mysql://app:[redacted]@db/x ",
+	} {
+		for _, piece := range []int{997, 4099} {
+			if got := written(strings.Repeat(secret, 8000), piece); got != strings.Repeat(masked, 8000) {
+				t.Errorf("in pieces of %d, %d of 8000 became %q", piece, strings.Count(got, masked), masked)
+			}
+		}
+	}
+}
