@@ -22,12 +22,13 @@ import (
 )
 
 const (
-	// failuresPerSecond is the most that failed attempts get, whatever clients get.
+	// failuresPerSecond caps the rate of failed attempts, however high the limit for clients is.
 	failuresPerSecond = 20
 	// ownerClient is the name in the journal of whoever shows the owner's token.
 	ownerClient = "owner"
 )
 
+// gate holds the state of the checks that come before any handler.
 type gate struct {
 	Options
 	token   [sha256.Size]byte
@@ -46,7 +47,7 @@ func newGate(options Options) *gate {
 	}
 }
 
-// newBudget leaves room for a handshake, whatever the rate.
+// newBudget returns a rate limit whose burst is enough for a handshake, however low the rate.
 func newBudget(perSecond int) *rate.Limiter {
 	return rate.NewLimiter(rate.Limit(perSecond), max(perSecond, 10))
 }
@@ -88,7 +89,7 @@ func addSecurityHeaders(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-// serverURL ignores forwarding headers, which anyone can send.
+// serverURL is the address at which the client reached the server. It ignores forwarding headers, which anyone can send.
 func (g *gate) serverURL(c echo.Context) string {
 	if g.PublicURL != "" {
 		return g.PublicURL
@@ -139,6 +140,7 @@ func (g *gate) identify(authorization, base string) (core.Client, error) {
 	return g.Keys.Authenticate(credential, base+oauth.ResourcePath)
 }
 
+// challenge answers 401, and says where to sign in. Tried says that the request had a credential.
 func (g *gate) challenge(c echo.Context, base string, tried bool) error {
 	challenge := `Bearer realm="hostkeep"`
 	if g.Keys != nil {
@@ -176,7 +178,7 @@ func tooMany(c echo.Context) error {
 	return reject(c, http.StatusTooManyRequests, "too many requests; wait a second (see limits.requests_per_second)")
 }
 
-// reject closes the connection, since net/http would read the body first to keep it open.
+// reject refuses a request and closes the connection, since net/http would read the body first to keep it open.
 func reject(c echo.Context, status int, why string) error {
 	c.Response().Header().Set("Connection", "close")
 	return c.String(status, why+"\n")

@@ -31,6 +31,7 @@ func (g *gate) routeOAuth(router *echo.Echo) {
 	router.Match([]string{http.MethodGet, http.MethodPost}, oauth.AuthorizePath, g.withOAuth(g.authorize))
 }
 
+// withOAuth gives a handler the OAuth server at the request's address, and turns its error into an answer.
 func (g *gate) withOAuth(next func(echo.Context, oauth.Server) error) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		c.Request().Body = http.MaxBytesReader(c.Response(), c.Request().Body, maxFormBytes)
@@ -65,7 +66,8 @@ func (g *gate) withOAuth(next func(echo.Context, oauth.Server) error) echo.Handl
 func register(c echo.Context, _ oauth.Server) error {
 	var asked oauth.Registration
 	if json.NewDecoder(c.Request().Body).Decode(&asked) != nil {
-		return &oauth.Error{Code: "invalid_client_metadata", Description: "send a JSON object of at most 16 KiB, with redirect_uris as a list"}
+		const expected = "send a JSON object of at most 16 KiB, with redirect_uris as a list"
+		return &oauth.Error{Code: "invalid_client_metadata", Description: expected}
 	}
 	registered, err := oauth.Register(asked)
 	if err != nil {
@@ -112,14 +114,15 @@ func (g *gate) authorize(c echo.Context, server oauth.Server) error {
 	if err != nil {
 		return err
 	}
-	location, err := server.Consent(c.Request().Context(), request, form.Get("pairing_code"))
+	code := form.Get("pairing_code")
+	location, err := server.Consent(c.Request().Context(), request, code)
 	if errors.Is(err, keys.ErrInvalid) {
 		status := http.StatusForbidden
 		if !g.failures.Allow() {
 			status = http.StatusTooManyRequests
 			c.Response().Header().Set("Retry-After", "1")
 		}
-		return showSignIn(c, status, request, form.Get("pairing_code"), "That code is wrong, used or expired. Check it, or make a new one.")
+		return showSignIn(c, status, request, code, "That code is wrong, used or expired. Check it, or make a new one.")
 	} else if err != nil {
 		return err
 	}

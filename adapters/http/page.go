@@ -34,7 +34,9 @@ func showSignIn(c echo.Context, status int, request oauth.Request, code, problem
 	if request.Publisher != "" {
 		name, claim = "the client of "+request.Publisher, "Hostkeep checks this with that site once you have typed the code."
 	}
-	return show(c, status, signInHTML, map[string]string{"name": name, "claim": claim, "host": request.Host, "where": where, "code": code, "problem": problem})
+	return show(c, status, signInHTML, map[string]string{
+		"name": name, "claim": claim, "host": request.Host, "where": where, "code": code, "problem": problem,
+	})
 }
 
 func showProblem(c echo.Context, status int, problem string) error {
@@ -45,10 +47,11 @@ func showProblem(c echo.Context, status int, problem string) error {
 // Package html/template would keep the linker from dropping any unused method.
 func show(c echo.Context, status int, body string, texts map[string]string) error {
 	body = os.Expand(body, func(name string) string { return html.EscapeString(texts[name]) })
-	style := sha256.Sum256([]byte(styleCSS))
+	sum := sha256.Sum256([]byte(styleCSS))
+	style := base64.StdEncoding.EncodeToString(sum[:])
 	// There is no form-action: browsers apply it to every redirect that follows, the client's own too.
 	c.Response().Header().Set("Content-Security-Policy",
-		"default-src 'none'; style-src 'sha256-"+base64.StdEncoding.EncodeToString(style[:])+"'; base-uri 'none'; frame-ancestors 'none'")
+		"default-src 'none'; style-src 'sha256-"+style+"'; base-uri 'none'; frame-ancestors 'none'")
 	// Under no-referrer a browser posts the form with Origin: null, which the gate refuses.
 	c.Response().Header().Set("Referrer-Policy", "same-origin")
 	parts := map[string]string{"style": styleCSS, "body": body}

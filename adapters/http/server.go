@@ -1,6 +1,9 @@
 // Package http serves MCP at /mcp, behind a gate that checks the host name,
 // the rate and the credential before any body is read. Beside it are the OAuth
 // sign-in and the export links, whose credentials are their own.
+//
+// Read server.go for the routes, gate.go for the checks, oauth.go and page.go for
+// the sign-in, and download.go for the links.
 package http
 
 import (
@@ -51,17 +54,18 @@ type Options struct {
 	PublicURL string
 	// AllowedHosts are the names that may be used besides the loopback ones and PublicURL's.
 	AllowedHosts []string
-	// RequestsPerSecond is each client's budget (200). Those who show no valid credential share another.
+	// RequestsPerSecond limits each client (200). Requests with no valid credential share one lower limit.
 	RequestsPerSecond int
 	// SecurityContact is the address in /.well-known/security.txt.
 	SecurityContact string
-	// Report is told of trouble that is the owner's to know.
+	// Report receives the errors that only the owner should see.
 	Report func(error)
 }
 
 func (o Options) withDefaults() (Options, error) {
 	if o.Token != "" && len(o.Token) < MinTokenChars {
-		return o, fmt.Errorf("the owner's token (HOSTKEEP_TOKEN) has fewer than %d characters; make one with: openssl rand -hex 24", MinTokenChars)
+		return o, fmt.Errorf("the owner's token (HOSTKEEP_TOKEN) has fewer than %d characters; make one with: openssl rand -hex 24",
+			MinTokenChars)
 	}
 	if o.RequestsPerSecond < 0 {
 		return o, errors.New("the requests per second cannot be negative")
@@ -78,19 +82,19 @@ func (o Options) withDefaults() (Options, error) {
 	return o, nil
 }
 
-// NewHandler returns the gate, with the server and all else that lies behind it.
+// NewHandler returns a handler for the MCP server and for what the options add, all behind the gate.
 func NewHandler(server *mcp.Server, options Options) (http.Handler, error) {
 	options, err := options.withDefaults()
 	if err != nil {
 		return nil, err
 	}
 	g := newGate(options)
-	endpoint := server.Endpoint()
+	serveMCP := server.HTTPHandler()
 	router := echo.New()
 	router.Logger.SetOutput(io.Discard)
 	router.Pre(addSecurityHeaders, g.checkHost)
 	router.Any(oauth.ResourcePath, g.identified(func(c echo.Context, client core.Client) error {
-		endpoint.Serve(c.Response(), c.Request(), client)
+		serveMCP(c.Response(), c.Request(), client)
 		return nil
 	}))
 	if options.Keys != nil {
@@ -106,11 +110,19 @@ func NewHandler(server *mcp.Server, options Options) (http.Handler, error) {
 	return router, nil
 }
 
+// securityTxt serves RFC 9116's file. It is made on request, so its required expiry never passes.
+func (g *gate) securityTxt(c echo.Context) error {
+	expires := time.Now().UTC().AddDate(0, 1, 0).Format(time.RFC3339)
+	return c.String(http.StatusOK, "Contact: "+g.SecurityContact+"\nExpires: "+expires+"\n")
+}
+
 // Serve runs a handler until ctx is done, then gives running calls a few seconds.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler, errorLog *log.Logger) error {
 	// There is no limit on writing, since a call may be silent for minutes.
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: headerTime, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10, ErrorLog: errorLog}
-	server.BaseContext = func(net.Listener) context.Context { return mcp.WithSubscriptionsUntil(context.Background(), ctx) }
+	server := &http.Server{
+		Handler: handler, ReadHeaderTimeout: headerTime, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10, ErrorLog: errorLog,
+		BaseContext: func(net.Listener) context.Context { return mcp.WithSubscriptionsUntil(context.Background(), ctx) },
+	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {

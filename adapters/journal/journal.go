@@ -1,11 +1,11 @@
 // Package journal keeps the record in daily files, YYYY-MM-DD.jsonl, that several processes append to.
+// journal.go writes them, and lines.go reads and removes them.
 package journal
 
 import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -31,9 +31,9 @@ type Journal struct {
 	// lock is also where the newest day's name is kept, so that a writer learns
 	// of a new day without listing the folder.
 	lock *os.File
-	// locked is held with the lock, which does not keep this journal's own users apart.
+	// locked is held along with the file's lock, which does not exclude other goroutines.
 	locked sync.Mutex
-	// stuck says that the last wait for the lock was in vain, so the next one is not worth its time.
+	// stuck says that the last wait for the lock timed out, so that the next attempt does not wait.
 	stuck bool
 
 	// mu keeps current open while it is synced, without making appends wait for the sync.
@@ -61,8 +61,14 @@ func Open(folder string) (*Journal, error) {
 	return &Journal{folder: folder, lock: lock}, nil
 }
 
-// Close lets go of the files.
+// Close closes the files.
 func (j *Journal) Close() error { return errors.Join(j.use(nil), j.lock.Close()) }
+
+// Locations implements [ports.Located].
+func (j *Journal) Locations() []string {
+	folder, _ := filepath.Abs(j.folder) // without a working folder, a relative path could not have been opened
+	return []string{folder, folder + ".lock"}
+}
 
 // Lock implements [ports.Journal]. It polls, because a wait in the kernel
 // cannot be given up, and a suspended process keeps the lock for good.
@@ -119,6 +125,7 @@ func (j *Journal) Append(day string, line []byte) (ports.Position, error) {
 	return ports.Position{Day: day, Offset: file.end}, nil
 }
 
+// openDay makes a day's file the current one, and creates it if need be.
 func (j *Journal) openDay(day string) (fs.FileInfo, error) {
 	if !isDay(day) {
 		return nil, fmt.Errorf("%q is not a day", day)
@@ -158,6 +165,7 @@ func (j *Journal) syncFolder() error {
 	return errors.Join(durable.SyncFolder(above, filepath.Base(j.folder)), durable.SyncFolder(above, "."))
 }
 
+// use closes the current file, and makes next the current one.
 func (j *Journal) use(next *dayFile) (err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -210,10 +218,10 @@ func (j *Journal) syncDay(day string) error {
 	return errors.Join(file.Sync(), file.Close())
 }
 
-// newestDay is empty if it is not known.
+// newestDay returns the last day that any process has opened, or "" if that cannot be read.
 func (j *Journal) newestDay() string {
 	var day [len(time.DateOnly)]byte
-	if n, err := j.lock.ReadAt(day[:], 0); n < len(day) || err != nil && !errors.Is(err, io.EOF) || !isDay(string(day[:])) {
+	if n, _ := j.lock.ReadAt(day[:], 0); !isDay(string(day[:n])) {
 		return ""
 	}
 	return string(day[:])

@@ -37,6 +37,7 @@ func (j *Journal) Lines(after ports.Position) iter.Seq2[ports.Line, error] {
 	}
 }
 
+// daysFrom lists the days that have a file, from first on.
 func (j *Journal) daysFrom(first string) ([]string, error) {
 	if first != "" && first == j.newestDay() {
 		return []string{first}, nil
@@ -92,4 +93,15 @@ func wholeLines(data []byte, _ bool) (advance int, line []byte, err error) {
 		return 0, nil, nil
 	}
 	return advance, data[:advance], nil
+}
+
+// RemoveBefore implements [ports.Pruner].
+func (j *Journal) RemoveBefore(day string) error {
+	days, err := j.daysFrom("")
+	for _, old := range days {
+		if err == nil && old < day {
+			err = os.Remove(j.path(old))
+		}
+	}
+	return err
 }

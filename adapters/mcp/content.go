@@ -21,7 +21,7 @@ type callResult struct {
 	IsError    bool   `json:"isError,omitempty"`
 }
 
-// heldContent has the blocks of the results that are on their way through the SDK.
+// heldContent keeps the blocks of each result, by its key, until the SDK has encoded the rest.
 type heldContent struct{ blocks sync.Map }
 
 func (h *heldContent) hold(blocks []core.Block) (key string) {

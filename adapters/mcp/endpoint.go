@@ -23,12 +23,20 @@ const (
 	bodyTime = 2 * time.Minute
 )
 
-// Endpoint serves streamable HTTP to clients that a gate has already identified.
+// HTTPHandler returns a function that answers one request of streamable HTTP. Its caller must have
+// identified the client and checked the host name, as adapters/http does.
 //
-// It keeps no sessions: that serves both eras of the protocol, and each request
-// stands on its own credential. A 2025 client is still given a session id, which
+// It keeps no sessions: that serves both forms of the protocol, and each request
+// needs its own credential. A 2025 client is still given a session id, which
 // grants nothing and only tells its cancellations from those of its other windows.
-type Endpoint struct {
+func (s *Server) HTTPHandler() func(http.ResponseWriter, *http.Request, core.Client) {
+	// The SDK's own check of the host would refuse a tunnel that the owner has listed.
+	options := &sdk.StreamableHTTPOptions{Stateless: true, MaxRequestBodyBytes: s.maxBytes, DisableLocalhostProtection: true}
+	e := &endpoint{server: s, handler: sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return s.sdk }, options)}
+	return e.serve
+}
+
+type endpoint struct {
 	server  *Server
 	handler http.Handler
 	running sync.Map // runningCall → context.CancelFunc
@@ -36,17 +44,7 @@ type Endpoint struct {
 
 type runningCall struct{ client, session, id string }
 
-// Endpoint returns the server's HTTP side.
-func (s *Server) Endpoint() *Endpoint {
-	return &Endpoint{server: s, handler: sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return s.sdk }, &sdk.StreamableHTTPOptions{
-		Stateless: true, MaxRequestBodyBytes: s.maxBytes,
-		// The gate checks the host against the owner's list, which may name a tunnel.
-		DisableLocalhostProtection: true,
-	})}
-}
-
-// Serve answers one request.
-func (e *Endpoint) Serve(w http.ResponseWriter, r *http.Request, client core.Client) {
+func (e *endpoint) serve(w http.ResponseWriter, r *http.Request, client core.Client) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	body, err := e.readBody(w, r)
@@ -83,7 +81,7 @@ func (e *Endpoint) Serve(w http.ResponseWriter, r *http.Request, client core.Cli
 	e.handler.ServeHTTP(expandingWriter{w, from.content}, r)
 }
 
-// expandingWriter relies on the SDK's writing each message in one piece.
+// expandingWriter puts held content into the SDK's messages, each of which the SDK writes in one piece.
 type expandingWriter struct {
 	http.ResponseWriter
 	content *heldContent
@@ -97,7 +95,7 @@ func (w expandingWriter) Write(message []byte) (int, error) {
 // Unwrap lets the SDK flush.
 func (w expandingWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
-func (e *Endpoint) readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+func (e *endpoint) readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if r.ContentLength > e.server.maxBytes {
 		return nil, &http.MaxBytesError{Limit: e.server.maxBytes}
 	}

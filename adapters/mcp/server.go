@@ -2,6 +2,9 @@
 // and 2026-07-28 forms. The official SDK speaks the protocol; this package
 // sees to it that every call reaches the dispatcher, also one that the SDK
 // turns away, so that each leaves a record.
+//
+// Read server.go for what both transports share, then stream.go for a stream such as stdio
+// and endpoint.go for HTTP. envelope.go inspects messages, and content.go keeps large results quick.
 package mcp
 
 import (
@@ -40,7 +43,8 @@ type Server struct {
 	maxBytes int64
 }
 
-// NewServer leaves room in a message for writeBytes of text at its worst JSON escaping.
+// NewServer returns a server that reports this version of Hostkeep to clients.
+// It takes messages large enough for writeBytes of text at its worst JSON escaping.
 func NewServer(keeper Keeper, version string, writeBytes int) *Server {
 	s := &Server{keeper: keeper, maxBytes: int64(len(`\u0001`))*int64(writeBytes) + maxEnvelopeBytes}
 	s.sdk = sdk.NewServer(&sdk.Implementation{Name: "hostkeep", Title: "Hostkeep", Version: version}, &sdk.ServerOptions{
@@ -53,7 +57,7 @@ func NewServer(keeper Keeper, version string, writeBytes int) *Server {
 	return s
 }
 
-// ToolsChanged tells the clients that can be told: those on a stream, and those with an open subscription.
+// ToolsChanged notifies the clients on a stream, and those with an open subscription, that the list of tools has changed.
 func (s *Server) ToolsChanged() {
 	// The SDK sends that notice only for a change to its own list, which no client is shown.
 	s.sdk.AddTool(&sdk.Tool{Name: "placeholder", InputSchema: json.RawMessage(`{"type":"object"}`)}, nil)
@@ -67,7 +71,7 @@ type origin struct {
 	client core.Client
 	// gone ends when the client has left. Without it, an approval that came late would run for nobody.
 	gone context.Context
-	// dispatched is told of each call that reaches the dispatcher. The transport records the others.
+	// dispatched is called for each call that reaches the dispatcher. The transport records the others.
 	dispatched func(jsonrpc.ID)
 	// The transport passes every message that it sends through content.
 	content *heldContent
@@ -92,7 +96,8 @@ func (s *Server) intercept(next sdk.MethodHandler) sdk.MethodHandler {
 			return s.call(ctx, from, call)
 		}
 		// The SDK would answer these as if they were among the server's capabilities.
-		if capability, _, _ := strings.Cut(method, "/"); slices.Contains([]string{"prompts", "resources", "logging", "completion"}, capability) {
+		switch capability, _, _ := strings.Cut(method, "/"); capability {
+		case "prompts", "resources", "logging", "completion":
 			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "Hostkeep offers only tools"}
 		}
 		if method == methodListen {
@@ -139,10 +144,11 @@ func (s *Server) offers(client core.Client, name string) bool {
 func describe(listings []core.Listing) []*sdk.Tool {
 	tools := make([]*sdk.Tool, len(listings))
 	for i, tool := range listings {
-		hints := tool.Hints
-		tools[i] = &sdk.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.Schema, Annotations: &sdk.ToolAnnotations{
-			ReadOnlyHint: hints.ReadOnly, DestructiveHint: &hints.Destructive, IdempotentHint: hints.Idempotent, OpenWorldHint: &hints.OpenWorld,
-		}}
+		hints := &sdk.ToolAnnotations{
+			ReadOnlyHint: tool.Hints.ReadOnly, DestructiveHint: &tool.Hints.Destructive,
+			IdempotentHint: tool.Hints.Idempotent, OpenWorldHint: &tool.Hints.OpenWorld,
+		}
+		tools[i] = &sdk.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.Schema, Annotations: hints}
 	}
 	return tools
 }
@@ -159,7 +165,7 @@ func withProgress(ctx context.Context, call *sdk.CallToolRequest) context.Contex
 	})
 }
 
-// recordRejected leaves the record of calls that never reached the dispatcher.
+// recordRejected records calls that never reached the dispatcher, as calls of a tool with no name.
 func (s *Server) recordRejected(ctx context.Context, client core.Client, count int) {
 	for range count {
 		s.keeper.Call(context.WithoutCancel(ctx), client, "", nil)

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// drainTime is what requests already received get once input has ended.
+	// drainTime is how long the requests already received may take once input has ended.
 	drainTime = 3 * time.Second
 	// maxPending is how many requests may be unanswered before reading pauses.
 	maxPending = 1024
@@ -25,11 +25,11 @@ const (
 	keptBufferBytes = 4 << 20
 )
 
-// ErrTooLong is what a [Frames] returns, with the message's start, for one past [Server.MaxBytes].
+// ErrTooLong is what [Frames.Receive] returns, with the message's start, for a message over [Server.MaxBytes].
 var ErrTooLong = errors.New("the message is too long")
 
-// Frames carries whole messages both ways for one client. A call of either
-// method that is blocked when [Server.Serve] is stopped is left behind.
+// Frames carries whole messages both ways for one client. When [Server.Serve]
+// is stopped, it does not wait for a call of either method that is blocked.
 type Frames interface {
 	// Receive returns the next message, which is valid until it is called again.
 	Receive() ([]byte, error)
@@ -90,7 +90,7 @@ type stream struct {
 	closeOnce sync.Once
 	// readErr is why incoming was closed.
 	readErr error
-	// room holds a token for each pending request but a subscription.
+	// room holds a token for each pending request, except subscriptions.
 	room chan struct{}
 
 	mu      sync.Mutex
@@ -165,7 +165,8 @@ func (c *stream) admit(frame []byte) jsonrpc.Message {
 	message, err := jsonrpc.DecodeMessage(frame)
 	request, isRequest := message.(*jsonrpc.Request)
 	if err != nil || isRequest && request.Method == methodCall && !request.IsCall() {
-		c.reject(outline, jsonrpc.CodeInvalidRequest, "not a valid JSON-RPC 2.0 message; send one request a line, with an id and no batch")
+		c.reject(outline, jsonrpc.CodeInvalidRequest,
+			"not a valid JSON-RPC 2.0 message; send one request a line, with an id and no batch")
 		return nil
 	}
 	if !isRequest || !request.IsCall() {
@@ -260,6 +261,7 @@ func (c *stream) Read(context.Context) (jsonrpc.Message, error) {
 	}
 	timeout, cancel := context.WithTimeout(c.ended, drainTime)
 	defer cancel()
+	// Once all tokens fit in room, no request is pending.
 	for range maxPending {
 		select {
 		case c.room <- struct{}{}:
@@ -287,7 +289,7 @@ func (c *stream) Write(ctx context.Context, message jsonrpc.Message) error {
 	}
 	c.recordIfRejected(request)
 	if request.cancelled {
-		c.content.expand(nil, response.Result) // that lets go of it
+		c.content.expand(nil, response.Result) // this frees the held content
 		return nil
 	}
 	return c.send(message)

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 )
 
-// checkOurs is asked before a folder is closed to others. Closing one that
-// serves another purpose, such as /tmp, would break whatever uses it.
+// checkOurs refuses a folder that holds files but is no state folder. Closing such
+// a folder, say /tmp, to other users would break whatever uses it.
 func checkOurs(folder string) error {
 	entries, err := os.ReadDir(folder)
 	if _, notOurs := os.Stat(filepath.Join(folder, "locks")); err != nil || len(entries) > 0 && notOurs != nil {

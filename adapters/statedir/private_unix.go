@@ -17,7 +17,8 @@ func makePrivate(folder string) error {
 		return err
 	}
 	if stat, known := info.Sys().(*syscall.Stat_t); known && int(stat.Uid) != os.Geteuid() {
-		return fmt.Errorf("%s belongs to another user; run Hostkeep as that user, or set HOSTKEEP_STATE_DIR to a folder of your own", folder)
+		return fmt.Errorf("%s belongs to another user; run Hostkeep as that user, or set HOSTKEEP_STATE_DIR to a folder of your own",
+			folder)
 	}
 	if info.Mode().Perm()&0o077 == 0 {
 		return nil

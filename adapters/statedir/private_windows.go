@@ -17,7 +17,7 @@ func makePrivate(folder string) error {
 		return err
 	}
 	user := token.User.Sid
-	// Protected from what the parent hands down, and handed down to all inside.
+	// This list ignores the parent folder's, and all that is inside inherits it.
 	private, err := windows.SecurityDescriptorFromString(fmt.Sprintf("O:%[1]sD:P(A;OICI;FA;;;%[1]s)(A;OICI;FA;;;SY)", user))
 	if err != nil {
 		return err
@@ -25,13 +25,15 @@ func makePrivate(folder string) error {
 	if err := makeFolder(folder, private); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	found, err := windows.GetNamedSecurityInfo(folder, windows.SE_FILE_OBJECT, windows.OWNER_SECURITY_INFORMATION|windows.DACL_SECURITY_INFORMATION)
+	found, err := windows.GetNamedSecurityInfo(folder, windows.SE_FILE_OBJECT,
+		windows.OWNER_SECURITY_INFORMATION|windows.DACL_SECURITY_INFORMATION)
 	if err != nil {
 		return fmt.Errorf("read the access list of %s: %w; set HOSTKEEP_STATE_DIR to a folder on NTFS", folder, err)
 	}
 	// An owner can always change the list back.
 	if owner, _, err := found.Owner(); err != nil || !trusted(owner, user) {
-		return fmt.Errorf("%s belongs to another user; run Hostkeep as that user, or set HOSTKEEP_STATE_DIR to a folder of your own on NTFS", folder)
+		return fmt.Errorf("%s belongs to another user; run Hostkeep as that user, "+
+			"or set HOSTKEEP_STATE_DIR to a folder of your own on NTFS", folder)
 	}
 	if admitsOnly(found, user) {
 		return nil
@@ -64,9 +66,10 @@ func makeFolder(folder string, security *windows.SECURITY_DESCRIPTOR) error {
 	return nil
 }
 
-// trusted includes those who could take any file anyway.
+// trusted is true for the user, and for the system and administrators, who can take any file anyway.
 func trusted(sid, user *windows.SID) bool {
-	return sid != nil && (sid.Equals(user) || sid.IsWellKnown(windows.WinLocalSystemSid) || sid.IsWellKnown(windows.WinBuiltinAdministratorsSid))
+	return sid != nil && (sid.Equals(user) ||
+		sid.IsWellKnown(windows.WinLocalSystemSid) || sid.IsWellKnown(windows.WinBuiltinAdministratorsSid))
 }
 
 func admitsOnly(security *windows.SECURITY_DESCRIPTOR, user *windows.SID) bool {

@@ -1,4 +1,6 @@
-// Package statedir keeps Hostkeep's state as files in one owner-only folder.
+// Package statedir keeps Hostkeep's state as files in one owner-only folder. A key is a file, and a group a folder.
+//
+// Read store.go for values, group.go for groups, lock.go for locks, and private*.go for who can enter.
 package statedir
 
 import (
@@ -9,10 +11,8 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"slices"
-	"strings"
+	"path/filepath"
 
-	"github.com/hostkeep/hostkeep/adapters/internal/durable"
 	"github.com/hostkeep/hostkeep/adapters/internal/tree"
 	"github.com/hostkeep/hostkeep/internal/lib/disk"
 	"github.com/hostkeep/hostkeep/ports"
@@ -33,8 +33,14 @@ func Open(folder string) (*Store, error) {
 	return &Store{root}, nil
 }
 
-// Close lets go of the folder.
+// Close closes the folder.
 func (s *Store) Close() error { return s.root.Close() }
+
+// Locations implements [ports.Located].
+func (s *Store) Locations() []string {
+	folder, _ := filepath.Abs(s.root.Name()) // without a working folder, a relative path could not have been opened
+	return []string{folder}
+}
 
 // Get implements [ports.Store].
 func (s *Store) Get(key string) ([]byte, error) {
@@ -82,29 +88,6 @@ func (s *Store) create(key string, flags int) (created *os.File, err error) {
 	return created, disk.State.Explain(err)
 }
 
-// inGroupOf tries first and makes the group second, since it nearly always exists.
-func (s *Store) inGroupOf(key string, use func() error) error {
-	if err := use(); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := s.makeGroup(path.Dir(key)); err != nil {
-		return err
-	}
-	return use()
-}
-
-func (s *Store) makeGroup(group string) error {
-	if err := s.root.MkdirAll(group, 0o700); err != nil {
-		return err
-	}
-	for ; group != "."; group = path.Dir(group) {
-		if err := s.Sync(path.Dir(group)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Open implements [ports.Store].
 func (s *Store) Open(key string) (ports.Blob, error) {
 	opened, err := s.open(key)
@@ -141,33 +124,10 @@ func (f file) Size() (int64, error) {
 // Rename implements [ports.Store].
 func (s *Store) Rename(key, to string) error {
 	rename := func() error { return s.root.Rename(key, to) }
-	return disk.State.Explain(s.inGroupOf(to, func() error { return patiently(rename) }))
+	return disk.State.Explain(s.inGroupOf(to, func() error { return retryWhileShared(rename) }))
 }
-
-// Sync implements [ports.Store].
-func (s *Store) Sync(group string) error { return durable.SyncFolder(s.root, group) }
 
 // Delete implements [ports.Store].
 func (s *Store) Delete(key string) error {
-	return patiently(func() error { return tree.Remove(s.root, key) })
-}
-
-// List implements [ports.Store].
-func (s *Store) List(group string) ([]ports.Item, error) {
-	folder, err := s.root.Open(group)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer folder.Close()
-	infos, err := folder.Readdir(-1)
-	var items []ports.Item
-	for _, info := range infos {
-		if !strings.HasPrefix(info.Name(), ".") {
-			items = append(items, ports.Item{Name: info.Name(), Size: info.Size(), Modified: info.ModTime()})
-		}
-	}
-	slices.SortFunc(items, func(a, b ports.Item) int { return strings.Compare(a.Name, b.Name) })
-	return items, err
+	return retryWhileShared(func() error { return tree.Remove(s.root, key) })
 }

@@ -21,11 +21,11 @@ const (
 	// priority is facility 13, log audit, at severity 6, informational.
 	priority     = 13*8 + 6
 	deliveryTime = time.Minute
-	// settleTime is how long a collector must outlive the last message.
+	// settleTime is how long a collector must stay connected after the last message.
 	settleTime = 250 * time.Millisecond
 )
 
-// Collector is a [ports.Collector].
+// Collector is a syslog server, as a [ports.Collector].
 type Collector struct {
 	// Address is host:port.
 	Address string

@@ -21,8 +21,8 @@ import (
 
 const (
 	maxHeaderBytes = 256 << 10
-	// patience is how long one address may take to answer while there is another to try.
-	patience = 3 * time.Second
+	// attemptTime is how long one address may take to answer while there is another to try.
+	attemptTime = 3 * time.Second
 )
 
 // Options are what a [Client] works with. The zero value uses the system's own.
@@ -38,7 +38,7 @@ type Options struct {
 // Client is a [ports.Web]. It keeps no connection between requests.
 type Client struct{ options Options }
 
-// New opens nothing.
+// New returns a client.
 func New(options Options) *Client {
 	if options.LookUp == nil {
 		options.LookUp = net.DefaultResolver.LookupNetIP
@@ -70,7 +70,8 @@ func (c *Client) Get(ctx context.Context, request ports.WebRequest) (ports.WebRe
 		TLSClientConfig:        &tls.Config{RootCAs: c.options.Roots},
 		MaxResponseHeaderBytes: maxHeaderBytes,
 	}
-	connection, err := transport.NewClientConn(ctx, "https", net.JoinHostPort(request.URL.Hostname(), cmp.Or(request.URL.Port(), "443")))
+	address := net.JoinHostPort(request.URL.Hostname(), cmp.Or(request.URL.Port(), "443"))
+	connection, err := transport.NewClientConn(ctx, "https", address)
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return ports.WebResponse{}, fmt.Errorf("%w: %w", ports.ErrCertificate, untrusted.Err)
 	} else if err != nil {
@@ -87,7 +88,8 @@ func (c *Client) Get(ctx context.Context, request ports.WebRequest) (ports.WebRe
 	response := describe(ctx, reply, connection)
 	// Only gzip is asked for, and that has been taken off by now.
 	if coding := reply.Header.Get("Content-Encoding"); coding != "" && !strings.EqualFold(coding, "identity") {
-		return ports.WebResponse{}, errors.Join(errors.New("the reply is compressed in a way that was not asked for"), response.Body.Close())
+		_ = response.Body.Close()
+		return ports.WebResponse{}, errors.New("the reply is compressed in a way that was not asked for")
 	}
 	return response, nil
 }
@@ -110,7 +112,7 @@ func (c *Client) dial(ctx context.Context, addresses []netip.AddrPort) (connecti
 	for i, address := range addresses {
 		attempt, cancel := ctx, func() {}
 		if i < len(addresses)-1 {
-			attempt, cancel = context.WithTimeout(ctx, patience)
+			attempt, cancel = context.WithTimeout(ctx, attemptTime)
 		}
 		connection, err = c.options.Dial(attempt, "tcp", address.String())
 		cancel()
@@ -127,7 +129,7 @@ type body struct {
 	connection io.Closer
 }
 
-// Read distrusts an end that follows cancelling: a server that hears of it may wind up as if it had sent everything.
+// Read reports the cancellation if the body ends after one: a server that notices it may end the body as if it were complete.
 func (b body) Read(into []byte) (int, error) {
 	n, err := b.ReadCloser.Read(into)
 	if err != nil {

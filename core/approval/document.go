@@ -30,7 +30,8 @@ const (
 
 func proposalKey(id string) string { return proposalGroup + "/" + id }
 
-// callLock is shared by the calls that wait for a request or run under it, so it is free once their processes die.
+// callLock is a lock that is shared by the calls that wait for a request or run under it,
+// so it is free once their processes die.
 func callLock(id string) string { return "locks/requests/" + id }
 
 // document holds both requests and grants, so that an answer and its grant are stored together or not at all.
@@ -77,7 +78,7 @@ func (d *document) revokeGrants(revoked func(Grant) bool) {
 	d.Grants = slices.DeleteFunc(d.Grants, revoked)
 }
 
-// expire ends the grants and requests that time, a revocation or a crash has overtaken.
+// expire ends the grants and requests whose time is up, whose grant was revoked or whose process has died.
 func (d *document) expire(hasCall func(id string) bool) {
 	d.Grants = slices.DeleteFunc(d.Grants, func(g Grant) bool { return !g.Until.IsZero() && !d.now.Before(g.Until) })
 	for _, r := range d.Requests {
@@ -112,7 +113,7 @@ func (d *document) dropOld() {
 	}
 }
 
-// update hands edit the document as it stands now, with no other process in it, and stores what changed.
+// update calls edit on the current document, under a lock that all processes share, and stores any change.
 func (q *Queue) update(edit func(*document) error) error {
 	unlock, err := q.lock(documentLock, ports.Exclusive)
 	if err != nil {
@@ -158,13 +159,7 @@ func (q *Queue) load() (document, error) {
 
 // hasCall reports whether a call waits for the request or runs under it. The caller holds the document's lock,
 // or two such probes would take each other for a call.
-func (q *Queue) hasCall(id string) bool {
-	unlock, err := state.TryLock(q.options.Store, callLock(id), ports.Exclusive)
-	if err == nil {
-		unlock()
-	}
-	return err != nil
-}
+func (q *Queue) hasCall(id string) bool { return state.Held(q.options.Store, callLock(id)) }
 
 // removeOrphans removes the proposals that no request needs, also those that a crash left. They hold files' contents.
 func (q *Queue) removeOrphans(d *document) {

@@ -35,7 +35,7 @@ func (q *Queue) Overview() (overview Overview, err error) {
 	return overview, err
 }
 
-// Proposal returns what a request shows. It never changes, so an answer to the id is an answer to this.
+// Proposal returns what a request shows. It never changes, so an answer to the id is an answer to what was shown.
 func (q *Queue) Proposal(id string) (ports.Proposal, error) {
 	if !state.IsID(id) {
 		return ports.Proposal{}, errGone
@@ -77,10 +77,12 @@ func (q *Queue) Decide(id string, choice Choice) error {
 	})
 }
 
+// allow records the permission first. A grant also answers the other waiting requests that it covers.
 func (q *Queue) allow(d *document, request *Request, choice Choice) error {
 	event := choiceEvents[choice]
 	if q.options.Log().Commit(request.event(event)) != nil {
-		return refusal.New(refusal.JournalUnavailable, "the journal cannot be written, so nothing can be allowed; check the state folder's disk")
+		return refusal.New(refusal.JournalUnavailable,
+			"the journal cannot be written, so nothing can be allowed; check the state folder's disk")
 	}
 	answer := func(r *Request) {
 		d.advance(r, stateAllowed)

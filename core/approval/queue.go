@@ -1,6 +1,9 @@
 // Package approval keeps the questions that wait for the owner, and the grants
 // that the owner gave. Both lie in the store, so a console in one process
 // answers the calls of every other.
+//
+// Read request.go for requests and grants, queue.go for a call's side, owner.go and
+// suspend.go for the owner's side, and document.go and migrate.go for how they are stored.
 package approval
 
 import (
@@ -19,7 +22,7 @@ import (
 const (
 	// Lifetime is how long a request waits for the owner, and how long an answer waits for its client.
 	Lifetime = 10 * time.Minute
-	// maxWaiting is how many requests one client can have before the owner.
+	// maxWaiting is how many unanswered requests one client can have.
 	maxWaiting = 20
 	// pollEvery is how often a waiting call looks for its answer.
 	pollEvery = 100 * time.Millisecond
@@ -32,7 +35,7 @@ type Options struct {
 	Log func() *audit.Log
 	// Now is the clock; the default is [time.Now].
 	Now func() time.Time
-	// Arrived is told of each new request, in the process that made it. It must not block.
+	// Arrived is called for each new request, in the process that made it. It must not block.
 	Arrived func()
 	// Advice tells a client how the owner can be reached.
 	Advice func() string
@@ -43,7 +46,7 @@ type Queue struct{ options Options }
 
 var _ ports.Approver = (*Queue)(nil)
 
-// NewQueue opens nothing yet.
+// NewQueue returns a queue on the store. All queues on one store share their requests and grants.
 func NewQueue(options Options) *Queue {
 	if options.Now == nil {
 		options.Now = time.Now
@@ -94,14 +97,15 @@ func (q *Queue) Approve(ctx context.Context, proposal ports.Proposal) (ports.Ver
 func (q *Queue) Granted(proposal ports.Proposal) (granted bool) {
 	asked := newRequest(proposal, q.options.Now())
 	err := q.update(func(d *document) error {
-		granted = d.granted(asked) && !slices.ContainsFunc(d.Requests, func(r *Request) bool { return r.pending() && r.Scope == asked.Scope })
+		pendingHere := func(r *Request) bool { return r.pending() && r.Scope == asked.Scope }
+		granted = d.granted(asked) && !slices.ContainsFunc(d.Requests, pendingHere)
 		return nil
 	})
 	return granted && err == nil
 }
 
 // submit returns the request that the call has made or joined, or "" if a grant covers it.
-// The call counts as present at that request until it calls leave.
+// The call counts as waiting for that request, or running under it, until it calls leave.
 func (q *Queue) submit(asked Request, proposal ports.Proposal) (id string, leave func(), err error) {
 	err = q.update(func(d *document) (err error) {
 		same := slices.IndexFunc(d.Requests, func(r *Request) bool { return r.pending() && r.Fingerprint == asked.Fingerprint })
@@ -125,6 +129,7 @@ func (q *Queue) submit(asked Request, proposal ports.Proposal) (id string, leave
 	return id, leave, err
 }
 
+// add stores a new request, unless its client has too many waiting.
 func (q *Queue) add(d *document, asked Request, proposal ports.Proposal) error {
 	waiting := 0
 	for _, other := range d.Requests {
@@ -133,7 +138,8 @@ func (q *Queue) add(d *document, asked Request, proposal ports.Proposal) error {
 		}
 	}
 	if waiting >= maxWaiting {
-		return refusal.New(refusal.Busy, "%d requests of yours already wait for the owner, so nothing was done; ask them to answer those in the console (hostkeep console)", waiting)
+		return refusal.New(refusal.Busy, "%d requests of yours already wait for the owner, so nothing was done; "+
+			"ask them to answer those in the console (hostkeep console)", waiting)
 	}
 	d.Requests = append(d.Requests, &asked)
 	d.record(asked.event(eventAsked))
@@ -181,7 +187,8 @@ func (d *document) collect(asked Request) (verdict ports.Verdict, running bool) 
 	case request.State == stateWaiting:
 		return verdict, false
 	case request.Choice == Once && request.State != stateUnused && request.State != stateWithdrawn:
-		verdict.Advice = "they allowed it once, and an identical call that waited beside this one has run; look at its result before you send it again"
+		verdict.Advice = "they allowed it once, and an identical call that waited beside this one has run; " +
+			"look at its result before you send it again"
 	default:
 		verdict.Advice = "the request has lapsed or was withdrawn; send the call again to ask anew"
 	}

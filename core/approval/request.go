@@ -16,11 +16,10 @@ type Choice string
 
 // The choices.
 const (
-	Once Choice = "once"
-	Hour Choice = "hour"
-	// Drafts is Hour for the request's [Request.Wider] subject.
-	Drafts Choice = "drafts"
-	Always Choice = "always"
+	Once   Choice = "once"   // allows one run of exactly what was shown
+	Hour   Choice = "hour"   // grants the request's subject for an hour
+	Drafts Choice = "drafts" // grants its wider subject for an hour
+	Always Choice = "always" // grants its subject until the grant is revoked
 	Deny   Choice = "deny"
 )
 
@@ -33,7 +32,9 @@ const (
 	eventGrantRevoked = "grant_revoked"
 )
 
-var choiceEvents = map[Choice]string{Once: "allowed_once", Hour: "allowed_hour", Drafts: "allowed_drafts", Always: "allowed_always", Deny: "denied"}
+var choiceEvents = map[Choice]string{
+	Once: "allowed_once", Hour: "allowed_hour", Drafts: "allowed_drafts", Always: "allowed_always", Deny: "denied",
+}
 
 // The values of [Request.State].
 const (
@@ -94,7 +95,7 @@ type Request struct {
 	Ended  time.Time `json:"ended,omitzero"`
 	// Choice is empty until the owner has answered.
 	Choice Choice `json:"choice,omitempty"`
-	// CallWaits says that a call is waiting for the answer or, once it is denied, that one was told.
+	// CallWaits says that a call is waiting for the answer or, after a denial, that a call received it.
 	CallWaits bool           `json:"call_waits,omitempty"`
 	Outcome   *ports.Outcome `json:"outcome,omitempty"`
 }
@@ -128,7 +129,10 @@ func (r Request) Choices() []Choice {
 func (r Request) event(name string) audit.Record { return newEvent(name, r.ID, r.Scope, r.Description) }
 
 func newEvent(name, id string, scope Scope, about Description) audit.Record {
-	return audit.Record{Event: name, Outcome: audit.OK, Client: scope.Client, Project: scope.Project, For: about.Tool, Subject: about.Concerns, Ref: id}
+	return audit.Record{
+		Event: name, Outcome: audit.OK, Ref: id,
+		Client: scope.Client, Project: scope.Project, For: about.Tool, Subject: about.Concerns,
+	}
 }
 
 // Grant lets a client go on without asking.
@@ -149,7 +153,8 @@ func newGrant(request Request, now time.Time) Grant {
 		grant.Until = now.Add(time.Hour)
 	}
 	if request.Choice == Drafts {
-		grant.Subject, grant.Concerns, grant.Summary = request.Wider, "", "Run any task or command on a draft, with no network and no secret"
+		grant.Subject, grant.Concerns = request.Wider, ""
+		grant.Summary = "Run any task or command on a draft, with no network and no secret"
 	}
 	if grant.Subject == ports.FileChanges || grant.Subject == ports.OwnerUndo {
 		grant.Summary = ""
@@ -157,7 +162,8 @@ func newGrant(request Request, now time.Time) Grant {
 	return grant
 }
 
-// covers looks at NeverAlways again, since a project can become writable after a grant was given.
+// covers reports whether the grant allows a request. It looks at NeverAlways again,
+// since a project can become writable after a grant was given.
 func (g Grant) covers(r Request) bool {
 	if r.Wider != "" && g.Subject == r.Wider {
 		r.Subject = r.Wider

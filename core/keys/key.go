@@ -1,6 +1,10 @@
 // Package keys gives each remote client a credential of its own, with its own
-// projects, scopes and end. Only hashes are stored, and nothing is cached, so
+// projects, scopes and expiry. Only hashes are stored, and nothing is cached, so
 // what one process revokes is refused by all from their next request.
+//
+// Read key.go for a key's terms, secret.go for a credential's form, and manager.go for
+// how keys are made, checked and revoked. pair.go and signin.go are the two halves of
+// an OAuth sign-in, and refused.go records attempts with a key that has ended.
 package keys
 
 import (
@@ -11,6 +15,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/audit"
+	"github.com/hostkeep/hostkeep/internal/lib/lazy"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 )
 
@@ -57,11 +62,13 @@ type Spec struct {
 
 const maxNameLength = 64
 
+var nameSyntax = lazy.Regexp(`^[a-zA-Z0-9][a-zA-Z0-9._-]*$`)
+
 // Check reports what is wrong with the spec, given the scopes that exist.
 func (s Spec) Check(scopes []core.Scope) error {
-	const alphanumeric = "abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	if s.Name == "" || len(s.Name) > maxNameLength || strings.Trim(s.Name, alphanumeric+"._-") != "" || !strings.Contains(alphanumeric, s.Name[:1]) {
-		return fmt.Errorf("%q cannot name a key; use up to %d letters, digits, '.', '_' and '-', and start with a letter or digit", s.Name, maxNameLength)
+	if len(s.Name) > maxNameLength || !nameSyntax().MatchString(s.Name) {
+		return fmt.Errorf("%q cannot name a key; use up to %d letters, digits, '.', '_' and '-', and start with a letter or digit",
+			s.Name, maxNameLength)
 	}
 	// Such a key would inherit nothing, but the journal would seem to speak of the owner.
 	if slices.Contains([]string{"owner", "cli", "stdio", "console"}, strings.ToLower(s.Name)) {
@@ -84,7 +91,8 @@ func (s Spec) Check(scopes []core.Scope) error {
 func (m *Manager) newKey(spec Spec, id, status string) Key {
 	key := Key{ID: id, Name: spec.Name, Created: m.options.Now().UTC(), Status: status, Scopes: []core.Scope{core.ScopeRead}}
 	if len(spec.Scopes) > 0 {
-		key.Scopes = slices.DeleteFunc(slices.Clone(m.options.Scopes), func(scope core.Scope) bool { return !slices.Contains(spec.Scopes, scope) })
+		unwanted := func(scope core.Scope) bool { return !slices.Contains(spec.Scopes, scope) }
+		key.Scopes = slices.DeleteFunc(slices.Clone(m.options.Scopes), unwanted)
 	}
 	if len(spec.Projects) > 0 {
 		key.Projects = slices.Compact(slices.Sorted(slices.Values(spec.Projects)))

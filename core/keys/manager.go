@@ -24,7 +24,8 @@ const (
 	formatVersion = 1
 	group         = "keys"
 	lockKey       = "locks/keys"
-	misused       = string(refusal.Denied)
+	// misused is the outcome on record when Hostkeep refuses or ends a key of its own accord.
+	misused = string(refusal.Denied)
 )
 
 // The events of keys. Their client is the key's.
@@ -42,14 +43,14 @@ var ErrInvalid = errors.New("the credential is wrong, revoked or expired")
 // ErrTokenExpired is [ErrInvalid] for an access token that was good and has run out, so that its client should refresh it.
 var ErrTokenExpired = fmt.Errorf("the access token has run out: %w", ErrInvalid)
 
-// Options are what a [Manager] works with.
+// Options are what a [Manager] works with. All but OnRemove are required.
 type Options struct {
 	Store ports.Store
 	Log   *audit.Log
 	Now   func() time.Time
 	// Scopes are those of the tools that exist, in the order in which a key lists them.
 	Scopes []core.Scope
-	// OnRemove, when set, is told the [Key.ClientName] of a key that was removed, to drop what it leaves behind.
+	// OnRemove, when set, is called with the [Key.ClientName] of a key that was removed, so that its grants can end too.
 	OnRemove func(client string) error
 }
 
@@ -58,11 +59,11 @@ type Manager struct {
 	options Options
 
 	mu sync.Mutex
-	// attempts are by key id.
+	// attempts counts the uses of ended keys, by their ids.
 	attempts map[string]attempts
 }
 
-// NewManager opens nothing yet.
+// NewManager returns the manager of the keys in a store.
 func NewManager(options Options) *Manager {
 	return &Manager{options: options, attempts: map[string]attempts{}}
 }
@@ -77,8 +78,10 @@ type record struct {
 	SignIn   signIn    `json:"sign_in,omitzero"`
 }
 
+// passed reports whether a deadline has come. The zero time never does.
 func passed(moment, now time.Time) bool { return !moment.IsZero() && !now.Before(moment) }
 
+// load returns a key's record with its status as of now, or [ErrInvalid] if there is none.
 func (m *Manager) load(id string) (record, error) {
 	if !state.IsID(id) {
 		return record{}, ErrInvalid
@@ -118,7 +121,7 @@ func (m *Manager) update(ctx context.Context, id string, matches func(record) bo
 	})
 }
 
-// save writes the event first: a key that the journal does not know must not work.
+// save stores a record. Its event, if any, is written first: a key that the journal does not know must not work.
 func (m *Manager) save(stored record, event string) error {
 	if event != "" {
 		if err := m.options.Log.Commit(audit.Record{Client: stored.ClientName(), Event: event, Outcome: audit.OK}); err != nil {
@@ -128,7 +131,7 @@ func (m *Manager) save(stored record, event string) error {
 	return state.Save(m.options.Store, group+"/"+stored.ID, formatVersion, stored)
 }
 
-// remove works while the journal does not, since taking access away must never wait.
+// remove ends a key even while the journal fails, since taking access away must never wait.
 func (m *Manager) remove(key Key, outcome string) error {
 	if err := m.moveToRevoked(key.ID); err != nil {
 		return err
@@ -221,21 +224,23 @@ func (m *Manager) Revoke(ctx context.Context, name string) error {
 }
 
 // Authenticate returns the client that a key or access token stands for, or [ErrInvalid].
-// Resource is the MCP address at which it was shown.
+// Resource is the MCP address to which it was sent.
 func (m *Manager) Authenticate(bearer, resource string) (core.Client, error) {
-	_, id, _ := split(bearer)
+	id := idOf(bearer)
 	stored, err := m.find(id, isActive)
 	if err != nil {
 		m.countIfEnded(bearer)
 		return core.Client{}, err
 	}
-	if !stored.Secret.matches(bearer) {
-		if err := stored.SignIn.checkAccess(bearer, resource, m.options.Now()); err != nil {
-			return core.Client{}, err
-		}
+	switch token := stored.SignIn.Access.find(bearer); {
+	case stored.Secret.matches(bearer):
+	case token == nil || resource != stored.SignIn.AuthRequest.Resource:
+		return core.Client{}, ErrInvalid
+	case passed(token.Expires, m.options.Now()):
+		return core.Client{}, ErrTokenExpired
 	}
 	revoked := func() bool {
-		// A passing failure to read, such as a lack of descriptors, is no reason to end hours of work.
+		// A temporary failure to read, such as a lack of descriptors, is no reason to end hours of work.
 		_, err := m.find(id, isActive)
 		return errors.Is(err, ErrInvalid)
 	}

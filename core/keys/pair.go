@@ -11,7 +11,7 @@ import (
 const (
 	// PairingLifetime is how long a pairing code can be used.
 	PairingLifetime = 10 * time.Minute
-	// maxFailures is how many codes with the right first half end a pairing.
+	// maxFailures is how many wrong codes with the right first half end a pairing.
 	maxFailures = 5
 )
 
@@ -87,7 +87,7 @@ func (m *Manager) Authorize(ctx context.Context, typed string, request AuthReque
 	return authCode, nil
 }
 
-// withPairing hands use the pairing of a code as a person typed it, or counts a wrong guess.
+// withPairing calls use with the key that a typed code belongs to, or else counts a wrong guess.
 func (m *Manager) withPairing(ctx context.Context, typed string, use func(record) error) error {
 	code := strings.ToUpper(strings.Join(strings.Fields(typed), ""))
 	code = strings.NewReplacer("-", "", "O", "0", "I", "1", "L", "1").Replace(code)

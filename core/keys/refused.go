@@ -2,17 +2,16 @@ package keys
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hostkeep/hostkeep/core/audit"
-	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
 const (
-	// revokedGroup has the records of the latest revoked keys. They admit nobody, and only tell such a key from a guess.
+	// revokedGroup has the records of the latest revoked keys. They admit nobody;
+	// they only serve to tell a revoked key from a guess.
 	revokedGroup = "revoked-keys"
 	maxRevoked   = 100
 
@@ -42,16 +41,13 @@ func (m *Manager) moveToRevoked(id string) error {
 
 // issued reports whether the credential is one that the key's client was given.
 func (r record) issued(credential string) bool {
-	_, _, secret := split(credential)
-	family, _, _ := strings.Cut(secret, "_")
-	return r.Secret.matches(credential) || r.SignIn.Family.matches(family) ||
-		slices.ContainsFunc(r.SignIn.Access, func(token issuedToken) bool { return token.Secret.matches(credential) })
+	return r.Secret.matches(credential) || r.SignIn.Family.matches(familyOf(credential)) || r.SignIn.Access.find(credential) != nil
 }
 
 // countIfEnded puts an attempt with a revoked or expired key on record. So that its holder cannot fill
 // the journal, an event is written only when the count has doubled, or an hour after the last.
 func (m *Manager) countIfEnded(credential string) {
-	_, id, _ := split(credential)
+	id := idOf(credential)
 	stored, err := m.load(id)
 	if err != nil && state.IsID(id) {
 		stored, err = state.Load[record](m.options.Store, revokedGroup+"/"+id, formatVersion)
@@ -65,7 +61,7 @@ func (m *Manager) countIfEnded(credential string) {
 	count, now := m.attempts[id], m.options.Now()
 	count.pending++
 	if count.pending >= count.recorded || now.Sub(count.recordedAt) >= time.Hour {
-		m.options.Log.Append(audit.Record{Client: stored.ClientName(), Event: eventRefused, Outcome: string(refusal.Denied), Count: count.pending})
+		m.options.Log.Append(audit.Record{Client: stored.ClientName(), Event: eventRefused, Outcome: misused, Count: count.pending})
 		count = attempts{recorded: count.recorded + count.pending, recordedAt: now}
 	}
 	m.attempts[id] = count

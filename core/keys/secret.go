@@ -18,13 +18,20 @@ const (
 
 func credential(kind, id, secret string) string { return kind + "_" + id + "_" + secret }
 
-func split(credential string) (kind, id, secret string) {
-	kind, rest, _ := strings.Cut(credential, "_")
-	id, secret, _ = strings.Cut(rest, "_")
-	return kind, id, secret
+func idOf(credential string) string { return part(credential, 1) }
+
+// familyOf returns the first half of a refresh token's secret, which reads FAMILY_REST.
+func familyOf(token string) string { return part(token, 2) }
+
+// part returns the nth part of a credential, counting from 0, or "" if there is none.
+func part(credential string, n int) string {
+	if parts := strings.SplitN(credential, "_", n+2); len(parts) > n {
+		return parts[n]
+	}
+	return ""
 }
 
-// digest stands for a secret. Secrets are random, so a slow hash would add nothing.
+// digest is the hash that is stored in place of a secret. Secrets are random, so a slow hash would add nothing.
 type digest string
 
 func digestOf(secret string) digest {

@@ -9,7 +9,6 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hostkeep/hostkeep/core"
@@ -33,14 +32,14 @@ const (
 type signIn struct {
 	AuthRequest AuthRequest `json:"flow"`
 	AuthCode    digest      `json:"grant"`
-	// Access has the newest token first. Requests in flight still carry the others.
-	Access []issuedToken `json:"access,omitempty"`
+	// Access keeps earlier tokens too, since requests in flight still carry them.
+	Access issuedTokens `json:"access,omitempty"`
 	// Family starts every refresh token of the sign-in. It tells a spent one,
 	// however old, from a guess.
 	Family  digest `json:"family,omitempty"`
 	Refresh digest `json:"refresh,omitempty"`
 	// Spent are the last refresh tokens, which a client may still be retrying with.
-	Spent []issuedToken `json:"spent,omitempty"`
+	Spent issuedTokens `json:"spent,omitempty"`
 	// Salt and the family are what the newest tokens are derived from.
 	Salt string `json:"salt,omitempty"`
 }
@@ -50,16 +49,18 @@ type issuedToken struct {
 	Expires time.Time `json:"expires"`
 }
 
-func push(tokens []issuedToken, secret string, expires time.Time) []issuedToken {
-	return append([]issuedToken{{digestOf(secret), expires.UTC()}}, tokens[:min(len(tokens), keptTokens-1)]...)
+// issuedTokens are the latest tokens of one kind, newest first.
+type issuedTokens []issuedToken
+
+// with adds a token, and drops the oldest if there are too many.
+func (t issuedTokens) with(secret string, expires time.Time) issuedTokens {
+	return append(issuedTokens{{digestOf(secret), expires.UTC()}}, t[:min(len(t), keptTokens-1)]...)
 }
 
-func check(tokens []issuedToken, secret string, now time.Time) error {
-	switch at := slices.IndexFunc(tokens, func(token issuedToken) bool { return token.Secret.matches(secret) }); {
-	case at < 0:
-		return ErrInvalid
-	case passed(tokens[at].Expires, now):
-		return ErrTokenExpired
+// find returns the token with this secret, or nil.
+func (t issuedTokens) find(secret string) *issuedToken {
+	if at := slices.IndexFunc(t, func(token issuedToken) bool { return token.Secret.matches(secret) }); at >= 0 {
+		return &t[at]
 	}
 	return nil
 }
@@ -81,15 +82,15 @@ func (r AuthRequest) belongsTo(c TokenClient) bool {
 // Exchange completes a sign-in. The redirect may be empty, as OAuth 2.1 allows.
 // A code that comes a second time ends the key, since it must have been stolen.
 func (m *Manager) Exchange(ctx context.Context, by TokenClient, authCode, verifier, redirect string) (tokens Tokens, err error) {
-	_, id, _ := split(authCode)
 	proof := sha256.Sum256([]byte(verifier))
 	// The code alone is in the browser's history, so it is not enough to end a key.
 	verified := func(stored record) bool {
 		request := stored.SignIn.AuthRequest
-		return stored.SignIn.AuthCode.matches(authCode) && request.belongsTo(by) && cmp.Or(redirect, request.Redirect) == request.Redirect &&
+		return stored.SignIn.AuthCode.matches(authCode) && request.belongsTo(by) &&
+			cmp.Or(redirect, request.Redirect) == request.Redirect &&
 			base64.RawURLEncoding.EncodeToString(proof[:]) == request.Challenge
 	}
-	err = m.update(ctx, id, verified, func(stored record) error {
+	err = m.update(ctx, idOf(authCode), verified, func(stored record) error {
 		if stored.Status != statusPairing {
 			return cmp.Or(m.remove(stored.Key, misused), ErrInvalid)
 		}
@@ -105,19 +106,19 @@ func (m *Manager) Exchange(ctx context.Context, by TokenClient, authCode, verifi
 
 // Refresh trades a refresh token for new tokens. One that was spent more than refreshGrace ago ends the key.
 func (m *Manager) Refresh(ctx context.Context, by TokenClient, token string) (tokens Tokens, err error) {
-	_, id, secret := split(token)
-	family, _, _ := strings.Cut(secret, "_")
+	family := familyOf(token)
 	related := func(stored record) bool {
 		return stored.SignIn.Family.matches(family) && stored.SignIn.AuthRequest.belongsTo(by)
 	}
 	m.countIfEnded(token)
-	err = m.update(ctx, id, related, func(stored record) error {
-		switch now := m.options.Now(); {
+	err = m.update(ctx, idOf(token), related, func(stored record) error {
+		now, spent := m.options.Now(), stored.SignIn.Spent.find(token)
+		switch {
 		case stored.SignIn.Refresh.matches(token):
-			stored.SignIn.Spent = push(stored.SignIn.Spent, token, now.Add(refreshGrace))
+			stored.SignIn.Spent = stored.SignIn.Spent.with(token, now.Add(refreshGrace))
 			tokens, err = m.rotate(stored, family, "")
 			return err
-		case check(stored.SignIn.Spent, token, now) == nil:
+		case spent != nil && !passed(spent.Expires, now):
 			tokens = stored.tokens(family, now)
 			return nil
 		}
@@ -126,11 +127,12 @@ func (m *Manager) Refresh(ctx context.Context, by TokenClient, token string) (to
 	return tokens, err
 }
 
+// rotate issues and stores new tokens for a sign-in.
 func (m *Manager) rotate(stored record, family, event string) (Tokens, error) {
 	now := m.options.Now()
 	stored.SignIn.Salt = rand.Text()
 	access, refresh := stored.derive(family)
-	stored.SignIn.Access = push(stored.SignIn.Access, access, now.Add(accessLifetime))
+	stored.SignIn.Access = stored.SignIn.Access.with(access, now.Add(accessLifetime))
 	stored.SignIn.Refresh = digestOf(refresh)
 	stored.Deadline = now.Add(idleLifetime).UTC()
 	if err := m.save(stored, event); err != nil {
@@ -139,28 +141,22 @@ func (m *Manager) rotate(stored record, family, event string) (Tokens, error) {
 	return stored.tokens(family, now), nil
 }
 
-// derive makes the newest tokens from what only the client holds, so that a retry can be answered though none is stored.
-func (s record) derive(family string) (access, refresh string) {
+// derive computes the newest tokens from the salt and the family, which only the client holds.
+// A retried refresh can so be answered, though no token is stored.
+func (r record) derive(family string) (access, refresh string) {
 	secret := func(kind string) string {
-		mac := hmac.New(sha256.New, []byte(s.SignIn.Salt))
+		mac := hmac.New(sha256.New, []byte(r.SignIn.Salt))
 		mac.Write([]byte(kind + family))
 		return hex.EncodeToString(mac.Sum(nil))
 	}
-	return credential(kindAccess, s.ID, secret(kindAccess)), credential(kindRefresh, s.ID, family+"_"+secret(kindRefresh))
+	return credential(kindAccess, r.ID, secret(kindAccess)), credential(kindRefresh, r.ID, family+"_"+secret(kindRefresh))
 }
 
-func (s record) tokens(family string, now time.Time) Tokens {
-	tokens := Tokens{Lifetime: s.SignIn.Access[0].Expires.Sub(now), Scopes: s.Scopes}
-	tokens.Access, tokens.Refresh = s.derive(family)
-	if !s.Expires.IsZero() {
-		tokens.Lifetime = min(tokens.Lifetime, s.Expires.Sub(now))
+func (r record) tokens(family string, now time.Time) Tokens {
+	tokens := Tokens{Lifetime: r.SignIn.Access[0].Expires.Sub(now), Scopes: r.Scopes}
+	tokens.Access, tokens.Refresh = r.derive(family)
+	if !r.Expires.IsZero() {
+		tokens.Lifetime = min(tokens.Lifetime, r.Expires.Sub(now))
 	}
 	return tokens
-}
-
-func (s signIn) checkAccess(bearer, resource string, now time.Time) error {
-	if resource != s.AuthRequest.Resource {
-		return ErrInvalid
-	}
-	return check(s.Access, bearer, now)
 }

@@ -1,6 +1,6 @@
 package redact
 
-// An alphabet says of each byte whether it belongs.
+// An alphabet is a set of bytes.
 type alphabet [256]bool
 
 // alphanumericAnd is the ASCII letters and digits, and the bytes of also.
@@ -14,7 +14,7 @@ func alphanumericAnd(also string) *alphabet {
 
 var alphanumeric = alphanumericAnd("")
 
-// leading counts the bytes at the start of text that belong.
+// leading counts the bytes at the start of text that are in the alphabet.
 func (a *alphabet) leading(text string) int {
 	for i := range len(text) {
 		if !a[text[i]] {
@@ -24,10 +24,10 @@ func (a *alphabet) leading(text string) int {
 	return len(text)
 }
 
-// nextRun finds the first run of at least least bytes that belong, from a place
-// that is not inside a run. If there is none, it is empty and at the text's end.
+// nextRun finds the first run of the alphabet's bytes that has the least length or more, starting
+// from an offset outside any run. If there is none, the span is empty and at the text's end.
 //
-// It tries where such a run would end, and reads backwards, so that each byte that does not belong lets it leap.
+// It reads backwards from where such a run would end, so that any other byte lets it skip ahead.
 func (a *alphabet) nextRun(text string, from, least int) Span {
 	for start := from; start+least <= len(text); {
 		at := start + least - 1
@@ -42,10 +42,10 @@ func (a *alphabet) nextRun(text string, from, least int) Span {
 	return Span{len(text), len(text)}
 }
 
-// census counts the kinds of character in a text.
-type census struct{ upper, lower, digits int }
+// charCounts says how many characters of each kind a text has.
+type charCounts struct{ upper, lower, digits int }
 
-func censusOf(text string) (c census) {
+func countChars(text string) (c charCounts) {
 	for i := range len(text) {
 		switch b := text[i]; {
 		case 'A' <= b && b <= 'Z':
@@ -59,5 +59,5 @@ func censusOf(text string) (c census) {
 	return c
 }
 
-// mixed is false of a word, a number, and a placeholder such as YOUR_TOKEN or xxxx.
-func (c census) mixed() bool { return min(c.upper, 1)+min(c.lower, 1)+min(c.digits, 1) >= 2 }
+// mixed reports whether two kinds or more occur. They do not in a word, a number, or a placeholder such as YOUR_TOKEN.
+func (c charCounts) mixed() bool { return min(c.upper, 1)+min(c.lower, 1)+min(c.digits, 1) >= 2 }

@@ -14,12 +14,13 @@ const (
 // keyAlphabet has the backslash, so that a key in a JSON string is one run.
 var keyAlphabet = alphanumericAnd(`+/=\`)
 
-// keyState is how far a text has come in a private key: PEM, OpenSSH or PGP.
+// keyState tracks whether the text so far ends inside a private key: PEM, OpenSSH or PGP.
 // Keys are indented, quoted, commented out and joined into one line, so it
 // follows the long runs of base64 after the marker, whatever lies between them.
 type keyState struct {
-	// reach is within how many bytes the key must go on. It is zero outside one.
-	reach  int
+	// reach is how many more bytes may come before the key's next run of base64. It is zero outside a key.
+	reach int
+	// inBody says that the first run has been seen.
 	inBody bool
 	// afterRun says that nothing but punctuation has come since a long run.
 	afterRun bool
@@ -108,9 +109,10 @@ func withoutEscapes(text string, run Span) Span {
 	}
 }
 
-// isBase64 tells a key's first line from a long name or path near a mere mention of the marker. Two in five of its letters are capitals.
+// isBase64 tells a key's first line from a long name or path near a mere mention of the marker.
+// In real base64, about two characters in five are capitals.
 func isBase64(word string) bool {
-	c := censusOf(word)
+	c := countChars(word)
 	return c.lower > 0 && c.upper >= len(word)/6
 }
 
@@ -126,7 +128,7 @@ func endsLine(rest string) bool {
 	return true
 }
 
-// extend gives the runs on one line one mask, if only spaces part them.
+// extend adds a run to the spans. It joins the last span if only spaces lie between them.
 func extend(spans []Span, text string, run Span) []Span {
 	if last := len(spans) - 1; last >= 0 && strings.TrimLeft(text[spans[last].End:run.Start], " ") == "" {
 		spans[last].End = run.End
@@ -135,8 +137,8 @@ func extend(spans []Span, text string, run Span) []Span {
 	return append(spans, run)
 }
 
-// MayEndInKey is false if the end of these lines shows that no key goes on
-// after them, whatever came before. It looks at the last [Lookahead] bytes at most.
+// MayEndInKey reports whether these lines could end inside a private key. If not, a reader that
+// starts after them needs nothing that came before. It looks at the last [Lookahead] bytes at most.
 func MayEndInKey(lines []byte) bool {
 	end := view(lines[max(len(lines)-headerBytes-2*shortestKeyLine, 0):])
 	return strings.Contains(end, "VATE KEY") || keyAlphabet.nextRun(end, 0, shortestKeyLine).Start < len(end)

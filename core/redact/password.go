@@ -8,13 +8,13 @@ import (
 var (
 	// authority is what may stand between a URL's scheme and its path.
 	authority = alphanumericAnd("-._~%!$&*+;=:@^")
-	// userInfo adds what a password may hold, but what after a host more often ends the URL.
+	// userInfo also has the punctuation that a password may hold, but that usually ends a URL after its host.
 	userInfo = alphanumericAnd("-._~%!$&*+;=:@^(),#")
 )
 
 // appendPasswords finds the passwords in URLs.
 func appendPasswords(spans []Span, text string) []Span {
-	// Text has far fewer of these than colons or slashes.
+	// The search is for @, since text has far fewer of those than colons or slashes.
 	for at := 0; ; {
 		i := strings.IndexByte(text[at:], '@')
 		if i < 0 {
@@ -35,15 +35,16 @@ func appendPasswords(spans []Span, text string) []Span {
 	}
 }
 
-// isPort is true of what follows the colon where a URL has ended before the @, as in a row "http://host:80,name@host".
+// isPort reports whether the supposed password is a port and then other text, as in the row "http://host:80,name@host".
 func isPort(password string) bool {
 	rest := strings.TrimLeft(password, "0123456789")
 	return rest != password && strings.IndexAny(rest, "),#") == 0
 }
 
-// isPlaceholder is true of what templates, format strings and manuals have in a password's place.
+// isPlaceholder recognises what templates, format strings and manuals have in a password's place.
 func isPlaceholder(password string) bool {
-	variable := strings.HasPrefix(password, "$") && censusOf(password).digits == 0 && urlSafe.leading(password[1:]) == len(password)-1
+	name, hasDollar := strings.CutPrefix(password, "$")
+	variable := hasDollar && countChars(name).digits == 0 && urlSafe.leading(name) == len(name)
 	return variable || strings.Trim(password, "*xX.") == "" ||
 		slices.Contains([]string{"%s", "%v", "pass", "password", "passwd", "pwd"}, strings.ToLower(password))
 }

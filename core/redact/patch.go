@@ -15,11 +15,13 @@ func NewPatchWriter(w io.Writer) io.WriteCloser {
 	return &writer{to: w, mask: new(patch).mask}
 }
 
+// patch masks a unified diff.
 type patch struct {
+	// before and after follow the old and the new side.
 	before, after Redactor
 	// opening is a hunk's header and first lines, held until they show where it starts.
 	opening []string
-	// sign is that of a line which has not ended yet, or zero.
+	// sign is the first byte of a line that has not ended yet, or zero.
 	sign byte
 	out  strings.Builder
 }
@@ -82,6 +84,7 @@ func maskHeading(heading string) string {
 	return Redactor{}.Whole(heading)
 }
 
+// startsInKey reports whether base64 or an END marker comes before any other marker.
 func startsInKey(lines []string) bool {
 	for _, line := range lines {
 		if strings.Contains(line, "----") {
@@ -95,7 +98,7 @@ func startsInKey(lines []string) bool {
 	return false
 }
 
-// hasWrappedBase64 is false of the digests in lock files, which are shorter or longer.
+// hasWrappedBase64 looks for a full line of a key. The digests in lock files do not count: they are shorter or longer.
 func hasWrappedBase64(line string) bool {
 	const widest = 76 + len(`\r\n`)
 	run := keyAlphabet.nextRun(line, 0, wrappedKeyLine)

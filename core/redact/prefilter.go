@@ -3,7 +3,7 @@ package redact
 import "math/bits"
 
 // nextTokenRun is [alphabet.nextRun] for the runs that can hold a token. Every
-// read passes through here, and byte by byte the processor would guess wrong at each word.
+// read passes through here, and a loop over single bytes would mispredict a branch at each word.
 func nextTokenRun(text string, from int) Span {
 	for from = skipShortRuns(text, from); from+shortestToken <= len(text); from = skipShortRuns(text, from) {
 		length := tokenAlphabet.leading(text[from:])
@@ -25,7 +25,7 @@ func skipShortRuns(text string, from int) int {
 		low := tokenBits(word(block)) | tokenBits(word(block[8:]))<<8
 		high := tokenBits(word(block[16:])) | tokenBits(word(block[24:]))<<8
 		recent = recent>>32 | low<<32 | high<<48
-		// A bit that survives is followed by 1+2+4+8+4 more.
+		// A bit stays set only if the 1+2+4+8+4 after it are set too, which makes 20 in a row.
 		starts := recent & (recent >> 1)
 		starts &= starts >> 2
 		starts &= starts >> 4
@@ -47,8 +47,9 @@ func tokenBits(word uint64) uint64 {
 	return (fromPlus & notStop & (0x80 * each)) * gather >> 56
 }
 
-// word compiles to one load.
+// word reads eight bytes as a little-endian number. It compiles to one load.
 func word(s string) uint64 {
 	_ = s[7]
-	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 | uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
 }

@@ -4,6 +4,9 @@
 //
 // A mask never takes the place of a line end, so line numbers hold, and text
 // that was masked once stays as it is when it is masked again.
+//
+// Read redact.go for the API, then what is recognised: key.go, token.go and password.go.
+// writer.go and patch.go mask streams; alphabet.go and prefilter.go make the search fast.
 package redact
 
 import (
@@ -13,13 +16,13 @@ import (
 	"unsafe"
 )
 
-// Mask stands where a secret stood.
+// Mask is the text that replaces a secret.
 const Mask = "[redacted]"
 
-// Lookahead is how much of a line must follow a place for a secret that starts before it to be known.
+// Lookahead is how many bytes of a line, from a secret's start, are enough to recognise it.
 const Lookahead = 1 << 10
 
-// Span is where a secret lies in a text.
+// Span is where a secret lies in a text, in bytes. End is exclusive.
 type Span struct{ Start, End int }
 
 // Redactor goes through one text from its start, some whole lines at a time,
@@ -58,7 +61,7 @@ func (r *Redactor) Bytes(lines []byte) []byte {
 	return lines
 }
 
-// Skip passes over lines that will not be shown. As a rule it reads only their end.
+// Skip passes over lines that will not be shown, and notes whether they end inside a key. Usually it reads only their end.
 func (r *Redactor) Skip(lines []byte) {
 	switch {
 	case r.off:
@@ -69,13 +72,13 @@ func (r *Redactor) Skip(lines []byte) {
 	}
 }
 
-// Whole masks a text that stands alone.
+// Whole masks a complete text. It neither uses nor changes what r remembers of earlier lines.
 func (r Redactor) Whole(text string) string {
 	r.key = keyState{}
 	return r.String(text)
 }
 
-// Apply puts a mask in the place of each span, as far as the text goes.
+// Apply replaces each span with [Mask]. The spans must be in order, and may reach past the text's end.
 func Apply(text string, spans []Span) string {
 	if len(spans) == 0 {
 		return text
@@ -112,5 +115,5 @@ func merged(spans []Span) []Span {
 	return kept
 }
 
-// view spares a search the copy of every chunk. Nothing in this package keeps a part of its input.
+// view reads bytes as a string without copying them. Nothing in this package keeps a part of its input.
 func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }

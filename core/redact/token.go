@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// shortestToken is the least that a token has of [tokenAlphabet] in a row, its prefix included.
+// shortestToken is how many bytes of [tokenAlphabet] every token has in a row, its prefix included.
 const shortestToken = 20
 
 var (
@@ -24,12 +24,12 @@ var (
 
 // A form is what follows a prefix or a label in some service's credentials.
 type form struct {
-	// starts are the prefixes or labels, with "|" between them. They stay in view.
+	// starts are the prefixes or labels, with "|" between them. They are not masked.
 	starts   string
 	alphabet *alphabet
 	// least and most bound the length. A most of zero is no bound.
 	least, most int
-	// confirm gets the token with its prefix. Without it, any that is no placeholder counts.
+	// confirm decides on a candidate, prefix included. Without it, any that mixes kinds of character counts.
 	confirm func(token string) bool
 }
 
@@ -187,7 +187,8 @@ func prefixedToken(text string, run Span) (token Span, found bool) {
 	return Span{}, false
 }
 
-// startsWord reports whether no letter or digit comes before a place, but for one of an escape such as \n, %3D or a colour.
+// startsWord reports whether no letter or digit comes before an offset. One that ends
+// an escape, such as \n, %3D or a terminal's colour code, does not count.
 func startsWord(text string, at int) bool {
 	return at == 0 || !alphanumeric[text[at-1]] || at >= 2 && text[at-2] == '\\' || at >= 3 && text[at-3] == '%' ||
 		text[at-1] == 'm' && strings.Contains(text[max(at-len("\x1b[1;31m"), 0):at], "\x1b[")
@@ -199,7 +200,7 @@ func (f *form) match(text string, from, body int) (token Span, found bool) {
 	if length := judged - body; length < f.least || f.most > 0 && length > f.most {
 		return Span{}, false
 	}
-	if f.confirm == nil && !censusOf(text[body:judged]).mixed() || f.confirm != nil && !f.confirm(text[from:judged]) {
+	if f.confirm == nil && !countChars(text[body:judged]).mixed() || f.confirm != nil && !f.confirm(text[from:judged]) {
 		return Span{}, false
 	}
 	end := judged + f.alphabet.leading(text[judged:])
@@ -207,7 +208,7 @@ func (f *form) match(text string, from, body int) (token Span, found bool) {
 	return Span{body, body + len(strings.TrimRight(text[body:end], "."))}, true
 }
 
-// hasUnbrokenPart is false of words that are joined, such as sk-learn-on-python-3.
+// hasUnbrokenPart looks for a long random part, which joined words such as sk-learn-on-python-3 lack.
 func hasUnbrokenPart(token string) bool {
 	const least = 16
 	for run := alphanumeric.nextRun(token, 0, least); run.Start < len(token); run = alphanumeric.nextRun(token, run.End, least) {
@@ -218,15 +219,15 @@ func hasUnbrokenPart(token string) bool {
 	return false
 }
 
-// looksRandom is false of a word, also one in camel case.
+// looksRandom tells random characters from a word, also one in camel case.
 func looksRandom(part string) bool {
-	c := censusOf(part)
+	c := countChars(part)
 	return c.mixed() && (c.digits > 0 || c.upper > len(part)/4)
 }
 
-func hasNoLowerCase(token string) bool { return censusOf(token).lower == 0 }
+func hasNoLowerCase(token string) bool { return countChars(token).lower == 0 }
 
-// isWebToken tells one from other JSON in base64, such as a source map.
+// isWebToken tells a JSON web token from other JSON in base64, such as a source map.
 func isWebToken(token string) bool {
 	return strings.HasPrefix(token, "eyJhbGci") || strings.Contains(token, ".eyJ")
 }

@@ -34,3 +34,7 @@ func (c *Console) access(echo.Context) (found access, _ error) {
 	}
 	return found, nil
 }
+
+func (c *Console) revokeKey(e echo.Context) error {
+	return c.options.Keys.Revoke(e.Request().Context(), e.Param("client"))
+}

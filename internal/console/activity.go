@@ -22,7 +22,7 @@ type activityQuery struct {
 	// Since and Until are the bounds of a day in the browser's time zone.
 	Since time.Time `query:"since"`
 	Until time.Time `query:"until"`
-	// Before and After turn the page: they are the Number of the row at its edge.
+	// Before and After ask for the page of rows that are older, or newer, than the row with this Number.
 	Before int `query:"before"`
 	After  int `query:"after"`
 }
@@ -95,9 +95,9 @@ func (x *journalIndex) search(query activityQuery, now time.Time) (activity, err
 func (x *journalIndex) row(number int) (activityRow, error) {
 	entry := x.entries[number-1]
 	line, err := x.read(entry)
-	record, sound := audit.Parse(line)
+	record, intact := audit.Parse(line)
 	record.Paths, record.Prev, record.Hash = nil, "", ""
-	return activityRow{record, number, kindNames[entry.kind], DescribeOutcome(record.Outcome), !sound}, err
+	return activityRow{record, number, kindNames[entry.kind], DescribeOutcome(record.Outcome), !intact}, err
 }
 
 // match returns the numbers of the entries that the query picks, in order, and counts them into the hours.

@@ -19,8 +19,9 @@ const LinkLifetime = 10 * time.Minute
 
 // securityHeaders let the page load its own files and nothing else, and let no text become markup.
 var securityHeaders = map[string]string{
-	"Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; frame-src 'self'; " +
-		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'",
+	"Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
+		"connect-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+		"require-trusted-types-for 'script'; trusted-types 'none'",
 	"X-Frame-Options":              "DENY",
 	"X-Content-Type-Options":       "nosniff",
 	"Cross-Origin-Opener-Policy":   "same-origin",
@@ -72,7 +73,8 @@ func (s *sessions) valid(credential string) bool {
 	return s.credentials[hashOf(credential)]
 }
 
-// bearer is a header and not a cookie, which the browser would also send to every other port of this machine.
+// bearer returns the request's secret. That is in a header and not a cookie,
+// which the browser would also send to every other port of this machine.
 func bearer(e echo.Context) string {
 	return strings.TrimPrefix(e.Request().Header.Get("Authorization"), "Bearer ")
 }

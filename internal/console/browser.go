@@ -81,6 +81,7 @@ func (c *Console) removeLinkFile() {
 	}
 }
 
+// writeForwarder writes a page that sends the browser on to the link, and removes earlier ones.
 func writeForwarder(file, link string) error {
 	folder := filepath.Dir(file)
 	if err := os.MkdirAll(folder, 0o700); err != nil {
@@ -96,8 +97,8 @@ func writeForwarder(file, link string) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(out, `<!doctype html><meta charset="utf-8"><meta name="color-scheme" content="light dark"><title>Hostkeep</title>
-<meta http-equiv="refresh" content="0; url=%s"><p><a href="%[1]s">Open the Hostkeep console</a>`, link)
+	_, err = fmt.Fprintf(out, `<!doctype html><meta charset="utf-8"><meta name="color-scheme" content="light dark">
+<title>Hostkeep</title><meta http-equiv="refresh" content="0; url=%s"><p><a href="%[1]s">Open the Hostkeep console</a>`, link)
 	return errors.Join(err, out.Close())
 }
 

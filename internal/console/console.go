@@ -1,6 +1,10 @@
 // Package console serves the page on which the owner answers requests, reads
 // the record, undoes changes and revokes access. It listens on a loopback port
 // of its own, and admits only a browser that came through a one-time link.
+//
+// Read console.go, auth.go for who gets in, and routes.go for the API. Each view has a file
+// of its own: requests, access, activity (with index), stretches (with changes and undo), and
+// dashboard (with frames). browser.go and linkfolder.go open the page in the owner's browser.
 package console
 
 import (
@@ -43,10 +47,10 @@ type Options struct {
 	WhyDead func(approval.Grant) string
 	// Warning gives what to show above every view, or "".
 	Warning func(context.Context) string
-	// Dashboard brings the dashboard, widgets and themes. None of them is served unless PacksOn says so at that moment.
+	// Dashboard has the widgets and themes. They are served only while PacksOn returns true.
 	Dashboard *widgets.Dashboard
 	PacksOn   func() bool
-	// UndoRules must not ask, since the owner has just pressed the button.
+	// UndoRules must not ask for approval, since the owner has just pressed the button.
 	UndoRules files.Rules
 	ErrorLog  *log.Logger
 }
@@ -59,7 +63,8 @@ type Console struct {
 	stop     context.CancelFunc
 	sessions *sessions
 	index    *journalIndex
-	totals   totalsCache
+	// totals keeps the latest [totals] of each stretch by its id, since working them out reads all of its files.
+	totals sync.Map
 	// frameKey signs the addresses of widgets' frames.
 	frameKey    string
 	releasePort func()
@@ -71,21 +76,21 @@ type Console struct {
 
 // Start listens and serves until [Console.Close].
 func Start(options Options) (*Console, error) {
-	running, stop := context.WithCancel(context.Background())
-	listener, err := new(net.ListenConfig).Listen(running, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(options.Port)))
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: options.Port})
 	if err != nil {
-		stop()
 		return nil, fmt.Errorf("start the console: %w", err)
 	}
 	address, _ := listener.Addr().(*net.TCPAddr)
+	running, stop := context.WithCancel(context.Background())
 	release, err := options.ReservePort(running, address.AddrPort().Port())
 	if err != nil {
 		stop()
 		return nil, fmt.Errorf("start the console: %w", errors.Join(err, listener.Close()))
 	}
-	c := &Console{options: options, stop: stop, sessions: newSessions(), index: newJournalIndex(options.Journal), frameKey: rand.Text()}
-	c.totals.byID = map[string]totals{}
-	c.port, c.releasePort = strconv.Itoa(address.Port), sync.OnceFunc(release)
+	c := &Console{
+		options: options, port: strconv.Itoa(address.Port), stop: stop, releasePort: sync.OnceFunc(release),
+		sessions: newSessions(), index: newJournalIndex(options.Journal), frameKey: rand.Text(),
+	}
 	c.server = &http.Server{
 		Handler: c.routes(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: options.ErrorLog, BaseContext: func(net.Listener) context.Context { return running },

@@ -7,6 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/internal/packs"
 	"github.com/hostkeep/hostkeep/internal/widgets"
 )
@@ -50,7 +51,9 @@ func (c *Console) dashboardRoutes(api *echo.Group) {
 		result, err := d.Run(e.Request().Context(), e.Param("id"), call.Name, call.Params)
 		return answerOf(result), cmp.Or(err, refusalOf(result))
 	}))
-	api.POST("/widgets/:id/files", query(func(e echo.Context) ([]widgets.File, error) { return d.Files(e.Request().Context(), e.Param("id")) }))
+	api.POST("/widgets/:id/files", query(func(e echo.Context) ([]widgets.File, error) {
+		return d.Files(e.Request().Context(), e.Param("id"))
+	}))
 	api.POST("/widgets/:id/read", bound(func(e echo.Context, call widgetCall) (string, error) {
 		return d.Read(e.Request().Context(), e.Param("id"), call.Name, call.Last)
 	}))
@@ -90,14 +93,17 @@ func (c *Console) dashboard(echo.Context) (dashboard, error) {
 		case packs.Enabled:
 			d.Packs = append(d.Packs, c.showPack(found.Pack))
 		case packs.Damaged, packs.Unaccepted:
-			d.Warnings = append(d.Warnings, fmt.Sprintf("Pack %s is %s, so it is not in use. See: hostkeep packs list %[1]s", found.ID, found.State))
+			warning := fmt.Sprintf("Pack %s is %s, so it is not in use. See: hostkeep packs list %[1]s", found.ID, found.State)
+			d.Warnings = append(d.Warnings, warning)
 		}
 	}
 	return d, err
 }
 
 func (c *Console) showPack(pack *packs.Pack) shownPack {
-	shown := shownPack{ID: pack.ID, Version: pack.Version, Description: pack.Description, Hosts: pack.Manifest.Hosts, HasTheme: pack.Theme != ""}
+	shown := shownPack{
+		ID: pack.ID, Version: pack.Version, Description: pack.Description, Hosts: pack.Manifest.Hosts, HasTheme: pack.Theme != "",
+	}
 	if pack.Widget != nil {
 		shown.Title, shown.Frame = pack.Widget.Title, c.framePath(pack)
 	}
@@ -110,4 +116,21 @@ func (c *Console) themeCSS() string {
 		return ""
 	}
 	return c.options.Dashboard.Theme().CSS()
+}
+
+// answer is the result of a widget's command.
+type answer struct {
+	Payload string `json:"payload"`
+	Facts   string `json:"facts"`
+}
+
+func answerOf(result core.Result) (a answer) {
+	blocks := result.Blocks
+	if result.HasFacts {
+		a.Facts, blocks = blocks[len(blocks)-1].Text, blocks[:len(blocks)-1]
+	}
+	if len(blocks) > 0 {
+		a.Payload = blocks[0].Text
+	}
+	return a
 }

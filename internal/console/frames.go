@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"html"
 	"net/http"
-	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -27,8 +26,8 @@ func embedded(files embed.FS, name string) string {
 	return string(content)
 }
 
-// framePath holds a token, because a frame sends no credential and a pack's files are not for
-// everyone on this machine. It opens that version of that pack, and nothing else.
+// framePath is where a pack's files are served. It holds a token, because a frame sends no credential and
+// those files are not for everyone on this machine. The token admits to that version of that pack only.
 func (c *Console) framePath(pack *packs.Pack) string {
 	token := hmac.New(sha256.New, []byte(c.frameKey))
 	fmt.Fprintln(token, pack.ID, pack.Digest)
@@ -50,10 +49,11 @@ func (c *Console) serveFrame(e echo.Context) error {
 	header.Set("Referrer-Policy", "no-referrer")
 	if name == "" {
 		// A frame's navigations are checked against its parent's frame-src, so this is what pins the widget to its page.
-		header.Set("Content-Security-Policy", "sandbox allow-scripts; default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "+
-			"frame-src "+own+widgetPage+"; frame-ancestors "+origin)
+		header.Set("Content-Security-Policy", "sandbox allow-scripts; default-src 'none'; script-src 'unsafe-inline'; "+
+			"style-src 'unsafe-inline'; frame-src "+own+widgetPage+"; frame-ancestors "+origin)
 		markup, script := embedded(frameFiles, "frame/outer.html"), embedded(frameFiles, "frame/outer.js")
-		return e.HTML(http.StatusOK, fmt.Sprintf(markup, script, html.EscapeString(pack.Widget.Title), html.EscapeString(own+widgetPage)))
+		title, source := html.EscapeString(pack.Widget.Title), html.EscapeString(own+widgetPage)
+		return e.HTML(http.StatusOK, fmt.Sprintf(markup, script, title, source))
 	}
 	confine(header, own, pack.Manifest.Hosts)
 	content, mediaType, found := pack.File(name)
@@ -66,7 +66,7 @@ func (c *Console) serveFrame(e echo.Context) error {
 	return e.Blob(http.StatusOK, mediaType, content)
 }
 
-// confine lets a pack's document reach its own files and its hosts.
+// confine sets the headers that let a pack's document reach only its own files and its hosts.
 func confine(header http.Header, own string, hosts []string) {
 	sources, patterns := own, fmt.Sprintf("%q", own+"*")
 	for _, host := range hosts {
@@ -91,8 +91,6 @@ func (c *Console) withPrelude(content []byte) string {
 	if decoded, err := text.Decode(content, ""); err == nil {
 		markup = decoded.Text
 	}
-	return strings.Join([]string{
-		"<!doctype html><style>", embedded(page, "page"+tokensPath), c.themeCSS(), embedded(frameFiles, "frame/widget.css"), "</style>",
-		"<script>", embedded(frameFiles, "frame/bridge.js"), "</script>", markup,
-	}, "")
+	style := embedded(page, "page"+tokensPath) + c.themeCSS() + embedded(frameFiles, "frame/widget.css")
+	return "<!doctype html><style>" + style + "</style><script>" + embedded(frameFiles, "frame/bridge.js") + "</script>" + markup
 }

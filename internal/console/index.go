@@ -43,7 +43,7 @@ type journalIndex struct {
 	entries           []indexEntry
 	days              []string
 	clients, projects nameTable
-	// first and last are the lines at its two ends, which show whether the journal was cut at either.
+	// first and last are the journal's outermost lines. If either has moved, the journal was cut or pruned.
 	first, last indexEntry
 }
 

@@ -8,18 +8,22 @@ import (
 	"strings"
 )
 
-// snapLaunchers holds a SNAP_APP.desktop for each installed snap that has a window.
-const snapLaunchers = "/var/lib/snapd/desktop/applications"
+const (
+	// snapLaunchers holds a SNAP_APP.desktop for each installed snap that has a window.
+	snapLaunchers = "/var/lib/snapd/desktop/applications"
+	// snapLinkFolder is a name that every project hides, wherever it lies.
+	snapLinkFolder = "hostkeep-doorstep"
+)
 
-// linkFolder is where the file with the link is written. A snap reads neither /tmp nor a dot-folder
-// at home, and shares the rest of home with most other snaps, so it gets the link in its own folder.
+// linkFolder is where the file with the link is written. A browser that is a snap can read neither /tmp nor a
+// dot-folder in the home folder, and most other snaps can read the rest of it, so the file goes in that snap's own folder.
 func linkFolder(stateDir, launchers string) string {
 	browsers := snapBrowsers(launchers)
 	home, err := os.UserHomeDir()
 	if len(browsers) == 0 || err != nil {
 		return filepath.Join(stateDir, "doorstep")
 	}
-	// A browser that is no snap reads any of these. Ubuntu's own is Firefox, until the owner chooses another.
+	// A browser that is not a snap can read any snap's folder. Ubuntu's default is Firefox, until the owner chooses another.
 	settings, _ := os.UserConfigDir()
 	choices, _ := os.ReadFile(filepath.Join(settings, "mimeapps.list"))
 	choices, _, _ = bytes.Cut(choices[max(bytes.Index(choices, []byte("[Default Applications]")), 0):], []byte("\n["))
@@ -40,6 +44,3 @@ func snapBrowsers(launchers string) (snaps []string) {
 	}
 	return slices.Compact(snaps)
 }
-
-// snapLinkFolder is a name that every project hides, wherever it lies.
-const snapLinkFolder = "hostkeep-doorstep"

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// watchedLock is shared by every connected browser, in whichever process.
+	// watchedLock is held, shared, for every connected browser, in whichever process.
 	watchedLock = "locks/console-watched"
 	pollEvery   = 200 * time.Millisecond
 	// heartbeat is the longest silence on the stream, by which the page knows that it is still live.
@@ -23,13 +23,7 @@ const (
 )
 
 // Watched reports whether some console's page is open in a browser.
-func Watched(store ports.Store) bool {
-	unlock, err := state.TryLock(store, watchedLock, ports.Exclusive)
-	if err == nil {
-		unlock()
-	}
-	return err != nil
-}
+func Watched(store ports.Store) bool { return state.Held(store, watchedLock) }
 
 // liveState is what every tab knows at all times, whichever view it shows.
 type liveState struct {
@@ -109,4 +103,8 @@ func (c *Console) endOfJournal(end ports.Position) ports.Position {
 		}
 	}
 	return end
+}
+
+func (c *Console) decide(e echo.Context) error {
+	return c.options.Queue.Decide(e.Param("id"), approval.Choice(e.Param("choice")))
 }

@@ -10,8 +10,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/hostkeep/hostkeep/core"
-	"github.com/hostkeep/hostkeep/core/approval"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -35,10 +33,10 @@ func (c *Console) routes() http.Handler {
 	api := router.Group("/api", c.authenticate)
 	api.GET("/watch", c.watch)
 	api.GET("/requests/:id", query(func(e echo.Context) (ports.Proposal, error) { return queue.Proposal(e.Param("id")) }))
-	api.POST("/requests/:id/:choice", action(func(e echo.Context) error { return queue.Decide(e.Param("id"), approval.Choice(e.Param("choice"))) }))
+	api.POST("/requests/:id/:choice", action(c.decide))
 	api.GET("/access", query(c.access))
 	api.DELETE("/grants/:id", action(func(e echo.Context) error { return queue.Revoke(e.Param("id")) }))
-	api.DELETE("/keys/:client", action(func(e echo.Context) error { return c.options.Keys.Revoke(e.Request().Context(), e.Param("client")) }))
+	api.DELETE("/keys/:client", action(c.revokeKey))
 	api.GET("/stretches", bound(c.stretches))
 	api.GET("/stretches/:id", bound(c.work))
 	api.GET("/stretches/:id/runs", query(c.runs))
@@ -67,7 +65,7 @@ func (c *Console) servePage(e echo.Context) error {
 	return e.Blob(http.StatusOK, mediaTypes[path.Ext(name)]+"; charset=utf-8", content)
 }
 
-// sendError tells an error in full, since the reader is the owner.
+// sendError answers with the whole error, since the reader is the owner.
 func sendError(err error, e echo.Context) {
 	status, problem := http.StatusInternalServerError, struct {
 		Error string       `json:"error"`
@@ -83,7 +81,7 @@ func sendError(err error, e echo.Context) {
 	}
 }
 
-// query answers with JSON.
+// query makes a handler that answers with what find returns, as JSON.
 func query[T any](find func(echo.Context) (T, error)) echo.HandlerFunc {
 	return func(e echo.Context) error {
 		found, err := find(e)
@@ -105,32 +103,10 @@ func bound[A, T any](find func(echo.Context, A) (T, error)) echo.HandlerFunc {
 	})
 }
 
+// none is the answer of a handler that has nothing to return.
 type none struct{}
 
+// action makes a handler that only succeeds or fails.
 func action(do func(echo.Context) error) echo.HandlerFunc {
 	return query(func(e echo.Context) (none, error) { return none{}, do(e) })
-}
-
-type answer struct {
-	Payload string `json:"payload"`
-	Facts   string `json:"facts"`
-}
-
-func answerOf(result core.Result) (a answer) {
-	blocks := result.Blocks
-	if result.HasFacts {
-		a.Facts, blocks = blocks[len(blocks)-1].Text, blocks[:len(blocks)-1]
-	}
-	if len(blocks) > 0 {
-		a.Payload = blocks[0].Text
-	}
-	return a
-}
-
-// refusalOf is the refusal of a dispatcher's call in the owner's words, or nil.
-func refusalOf(result core.Result) error {
-	if result.Refusal == "" {
-		return nil
-	}
-	return refusal.New(result.Refusal, "%s", Explain(result))
 }

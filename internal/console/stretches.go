@@ -2,7 +2,6 @@ package console
 
 import (
 	"context"
-	"sync"
 
 	"github.com/labstack/echo/v4"
 
@@ -12,7 +11,7 @@ import (
 
 type stretchesQuery struct {
 	Limit int `query:"limit"`
-	// Count has the totals worked out that are missing or outdated. Without it no file is read, so the list is there at once.
+	// Count asks to work out the totals that are missing or outdated. Without it no file is read, so the list is there at once.
 	Count bool `query:"count"`
 }
 
@@ -38,19 +37,13 @@ type totals struct {
 	version string
 }
 
-// totalsCache holds the latest totals of each stretch, by its id, since working them out reads all of its files.
-type totalsCache struct {
-	mu   sync.Mutex
-	byID map[string]totals
+func (c *Console) cachedTotals(id string) totals {
+	cached, _ := c.totals.Load(id)
+	found, _ := cached.(totals)
+	return found
 }
 
-func (c *totalsCache) get(id string) totals {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.byID[id]
-}
-
-func (c *totalsCache) count(ctx context.Context, history *change.History, stretch change.Stretch) error {
+func (c *Console) countTotals(ctx context.Context, history *change.History, stretch change.Stretch) error {
 	work, err := review.Read(ctx, history, stretch, review.Brief)
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -60,9 +53,7 @@ func (c *totalsCache) count(ctx context.Context, history *change.History, stretc
 	if err != nil {
 		found = totals{Failure: err.Error(), version: stretch.Version}
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.byID[stretch.ID] = found
+	c.totals.Store(stretch.ID, found)
 	return nil
 }
 
@@ -75,15 +66,15 @@ func (c *Console) stretches(e echo.Context, query stretchesQuery) (stretchList, 
 	list := stretchList{Stretches: []listedStretch{}, More: more}
 	for _, stretch := range found {
 		switch {
-		case c.totals.get(stretch.ID).version == stretch.Version:
+		case c.cachedTotals(stretch.ID).version == stretch.Version:
 		case query.Count:
-			if err := c.totals.count(e.Request().Context(), history, stretch); err != nil {
+			if err := c.countTotals(e.Request().Context(), history, stretch); err != nil {
 				return stretchList{}, err
 			}
 		default:
 			list.Uncounted = true
 		}
-		list.Stretches = append(list.Stretches, listedStretch{stretch, c.totals.get(stretch.ID)})
+		list.Stretches = append(list.Stretches, listedStretch{stretch, c.cachedTotals(stretch.ID)})
 	}
 	return list, nil
 }

@@ -47,3 +47,11 @@ func DescribeOutcome(outcome string) string {
 func Explain(result core.Result) string {
 	return cmp.Or(refusal.From(result.Err()).ForOwner(), DescribeOutcome(string(result.Refusal)))
 }
+
+// refusalOf is the refusal of a dispatcher's call in the owner's words, or nil.
+func refusalOf(result core.Result) error {
+	if result.Refusal == "" {
+		return nil
+	}
+	return refusal.New(result.Refusal, "%s", Explain(result))
+}

@@ -15,7 +15,7 @@ import (
 
 const (
 	message = "A request waits for your answer in the Hostkeep console."
-	// quiet is the least time between two notices, so that a burst of requests rings once.
+	// quiet is the least time between two notices, so that a burst of requests causes one.
 	quiet   = 10 * time.Second
 	timeout = 10 * time.Second
 	// grace is how long Close lets a notice that is under way take.
@@ -34,12 +34,12 @@ type Notifier struct {
 	closed bool
 }
 
-// New returns a notifier that tells report of a notice that failed.
+// New returns a notifier that calls report when a notice fails.
 func New(address string, report func(error)) *Notifier {
 	return &Notifier{address: address, report: report, cancel: func() {}}
 }
 
-// Notify returns at once.
+// Notify sends a notice in the background, unless one was sent a moment ago.
 func (n *Notifier) Notify() {
 	n.mu.Lock()
 	defer n.mu.Unlock()

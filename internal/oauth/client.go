@@ -43,7 +43,8 @@ func Register(asked Registration) (Registered, error) {
 	// A desktop client may list a scheme of its own beside an address that will do.
 	usable := slices.DeleteFunc(slices.Clone(asked.Redirects), func(redirect string) bool { return parseRedirect(redirect) == nil })
 	if len(usable) == 0 || len(usable) > maxRedirects {
-		return Registered{}, refuse("invalid_redirect_uri", "give 1 to %d redirect_uris that use https, or http on loopback, with no user or fragment", maxRedirects)
+		return Registered{}, refuse("invalid_redirect_uri",
+			"give 1 to %d redirect_uris that use https, or http on loopback, with no user or fragment", maxRedirects)
 	}
 	var hashes []byte
 	for _, redirect := range usable {
@@ -71,7 +72,8 @@ func parseClient(id string) (client, error) {
 			return client{name: plainName(string(name)), hashes: hashes}, nil
 		}
 	}
-	return client{}, refuse(InvalidClient, "client_id is missing or was not made by Hostkeep; leave any client ID field empty, so that the client registers itself")
+	return client{}, refuse(InvalidClient, "client_id is missing or was not made by Hostkeep; "+
+		"leave any client ID field empty, so that the client registers itself")
 }
 
 func (c client) registered(redirect string) bool {
@@ -94,14 +96,16 @@ func hashRedirect(redirect string) []byte {
 	return sum[:hashBytes]
 }
 
-// parseRedirect returns nil unless a browser is sure to go, safely, to the host that the owner is shown.
+// parseRedirect returns nil unless the address is HTTPS or loopback, and so plain that
+// every browser goes to the host that the owner is shown.
 func parseRedirect(written string) *url.URL {
 	address, err := url.Parse(written)
 	odd := func(c rune) bool { return c <= ' ' || c > '~' || c == '\\' || c == '#' }
-	if err != nil || len(written) > maxRedirectBytes || strings.ContainsFunc(written, odd) || address.User != nil || !isSecure(address) {
+	if err != nil || len(written) > maxRedirectBytes || strings.ContainsFunc(written, odd) {
 		return nil
 	}
-	if strings.Trim(strings.ToLower(address.Hostname()), "abcdefghijklmnopqrstuvwxyz0123456789.-:") != "" {
+	plainHost := strings.Trim(strings.ToLower(address.Hostname()), "abcdefghijklmnopqrstuvwxyz0123456789.-:") == ""
+	if !plainHost || address.User != nil || !isSecure(address) {
 		return nil
 	}
 	return address
@@ -116,7 +120,7 @@ func isLoopback(address *url.URL) bool {
 	return err == nil && ip.IsLoopback() || address.Hostname() == "localhost"
 }
 
-// plainName keeps what can be seen, on one line.
+// plainName shortens a client's name to one line of printable characters.
 func plainName(name string) string {
 	visible := strings.Map(func(c rune) rune {
 		if !unicode.IsPrint(c) {

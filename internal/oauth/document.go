@@ -53,7 +53,8 @@ func checkDocument(ctx context.Context, web ports.Web, publisher, id, redirect s
 	case published.ID != id || published.Name == "":
 		return refuse(InvalidClient, "the client's metadata document lacks client_name, or its client_id is not its own address")
 	case published.AuthMethod != "" && published.AuthMethod != "none" && !slices.Contains(published.AuthMethods, "none"):
-		return refuse(InvalidClient, "the client's metadata document asks for client authentication, and Hostkeep takes public clients only")
+		return refuse(InvalidClient,
+			"the client's metadata document asks for client authentication, and Hostkeep takes public clients only")
 	case !slices.ContainsFunc(published.Redirects, isWanted):
 		return refuse(InvalidRequest, "redirect_uri is not one that the client's metadata document lists, so this link may be forged")
 	}
@@ -70,7 +71,8 @@ func fetchDocument(ctx context.Context, web ports.Web, publisher, id string) (pu
 	switch {
 	case err != nil:
 		cause, _, _ := strings.Cut(refusal.From(err).Message, ";")
-		return published, refuse(InvalidClient, "the client's metadata document could not be fetched (%s); the code still works, so try again, or give the client a key", cause)
+		return published, refuse(InvalidClient, "the client's metadata document could not be fetched (%s); "+
+			"the code still works, so try again, or give the client a key", cause)
 	case result.URL != id:
 		// Otherwise a site that redirects on request would vouch for any document.
 		return published, refuse(InvalidClient, "the client's metadata document is not at exactly the address in client_id")

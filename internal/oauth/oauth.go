@@ -1,10 +1,13 @@
 // Package oauth holds the rules of Hostkeep's OAuth 2.1 server: public clients that
 // publish a metadata document or register themselves, one grant with PKCE, and refresh.
 // The owner's consent is a pairing code, and a sign-in is an ordinary key of package keys.
+//
+// Read oauth.go for the flow, client.go for clients that register, and document.go for those that publish.
 package oauth
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -54,7 +57,8 @@ type Server struct {
 // At returns the server at an address such as https://box.example.com. With no web, it takes no metadata documents.
 func At(base string, manager *keys.Manager, web ports.Web) (Server, error) {
 	if address, err := url.Parse(base); err != nil || !isSecure(address) {
-		return Server{}, refuse(InvalidRequest, "signing in needs HTTPS or loopback; the owner must set public_url to this server's https address")
+		return Server{}, refuse(InvalidRequest,
+			"signing in needs HTTPS or loopback; the owner must set public_url to this server's https address")
 	}
 	return Server{keys: manager, web: web, issuer: base}, nil
 }
@@ -100,7 +104,7 @@ func (s Server) Metadata() Metadata {
 
 func grantTypes() []string { return []string{"authorization_code", "refresh_token"} }
 
-// check applies the rules that both endpoints have.
+// check applies the rules of both the authorization and the token endpoint, and returns the client that asks.
 func (s Server) check(params url.Values) (client, error) {
 	for name, values := range params {
 		if len(values) > 1 && name != "resource" {
@@ -109,8 +113,10 @@ func (s Server) check(params url.Values) (client, error) {
 	}
 	for _, resource := range params["resource"] {
 		// Some clients name the server as a whole, or add a slash.
-		if named := strings.TrimSuffix(resource, "/"); named != "" && !strings.EqualFold(named, s.resource()) && !strings.EqualFold(named, s.issuer) {
-			return client{}, refuse("invalid_target", "this server signs clients in to %s only; give the client that address", s.resource())
+		named := strings.TrimSuffix(resource, "/")
+		if named != "" && !strings.EqualFold(named, s.resource()) && !strings.EqualFold(named, s.issuer) {
+			return client{}, refuse("invalid_target",
+				"this server signs clients in to %s only; give the client that address", s.resource())
 		}
 	}
 	id := params.Get("client_id")
@@ -143,18 +149,21 @@ func (s Server) Begin(query url.Values) (Request, error) {
 	}
 	redirect, challenge := query.Get("redirect_uri"), query.Get("code_challenge")
 	address := parseRedirect(redirect)
-	switch sum, err := base64.RawURLEncoding.DecodeString(challenge); {
+	sum, challengeErr := base64.RawURLEncoding.DecodeString(challenge)
+	switch {
 	case address == nil || asking.publisher == "" && !asking.registered(redirect):
 		return Request{}, refuse(InvalidRequest, "redirect_uri is missing, or is not one that the client registered")
 	case query.Get("response_type") != "code":
 		return Request{}, refuse("unsupported_response_type", "response_type must be code")
-	case query.Get("code_challenge_method") != "S256" || err != nil || len(sum) != 32:
+	case query.Get("code_challenge_method") != "S256" || challengeErr != nil || len(sum) != sha256.Size:
 		return Request{}, refuse(InvalidRequest, "the client must use PKCE, with code_challenge_method S256")
 	}
 	host := strings.ToLower(address.Hostname())
 	return Request{
 		Name: asking.name, Publisher: asking.publisher, Host: host, Local: isLoopback(address), state: query.Get("state"),
-		flow: keys.AuthRequest{Client: query.Get("client_id"), Redirect: redirect, RedirectHost: host, Challenge: challenge, Resource: s.resource()},
+		flow: keys.AuthRequest{
+			Client: query.Get("client_id"), Redirect: redirect, RedirectHost: host, Challenge: challenge, Resource: s.resource(),
+		},
 	}, nil
 }
 
@@ -169,18 +178,18 @@ func (s Server) Consent(ctx context.Context, request Request, pairingCode string
 			return "", err
 		}
 	}
-	grant, err := s.keys.Authorize(ctx, pairingCode, request.flow)
+	authCode, err := s.keys.Authorize(ctx, pairingCode, request.flow)
 	if err != nil {
 		return "", err
 	}
-	answer, joint := url.Values{"code": {grant}, "iss": {s.issuer}}, "?"
+	answer, separator := url.Values{"code": {authCode}, "iss": {s.issuer}}, "?"
 	if request.state != "" {
 		answer.Set("state", request.state)
 	}
 	if strings.Contains(request.flow.Redirect, "?") {
-		joint = "&"
+		separator = "&"
 	}
-	return request.flow.Redirect + joint + answer.Encode(), nil
+	return request.flow.Redirect + separator + answer.Encode(), nil
 }
 
 // Tokens is the token endpoint's answer.
@@ -199,7 +208,8 @@ func (s Server) Token(ctx context.Context, form url.Values) (Tokens, error) {
 		return Tokens{}, err
 	}
 	var tokens keys.Tokens
-	switch by := (keys.TokenClient{ID: form.Get("client_id"), Resource: s.resource()}); form.Get("grant_type") {
+	by := keys.TokenClient{ID: form.Get("client_id"), Resource: s.resource()}
+	switch form.Get("grant_type") {
 	case "authorization_code":
 		tokens, err = s.keys.Exchange(ctx, by, form.Get("code"), form.Get("code_verifier"), form.Get("redirect_uri"))
 	case "refresh_token":

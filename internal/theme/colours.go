@@ -11,7 +11,7 @@ import (
 	"github.com/hostkeep/hostkeep/internal/lib/lazy"
 )
 
-// scheme is the console's own colours for light or dark, as far as a theme's are checked against them.
+// scheme has the console's own light or dark colours, against which a theme's are checked.
 type scheme struct {
 	name     string
 	defaults map[string]string
@@ -32,6 +32,7 @@ var (
 	}}
 
 	backgrounds = []string{"color-page", "color-surface", "color-sunken"}
+	highlights  = []string{"color-added", "color-added-strong", "color-removed", "color-removed-strong", "color-warn-soft"}
 	// colours are those that a theme may set. The ones that mean something (allowed, denied, added, removed) are not among them.
 	colours = append([]string{"color-border", "color-text", "color-muted", "color-accent", "color-on-accent"}, backgrounds...)
 	// colourSyntax has no alpha, so that nothing is see-through and each contrast is known.
@@ -43,7 +44,7 @@ var (
 		contrast                 float64
 	}{
 		{[]string{"color-text", "color-muted", "color-good", "color-warn", "color-bad"}, backgrounds, 4.5},
-		{[]string{"color-text"}, []string{"color-added", "color-added-strong", "color-removed", "color-removed-strong", "color-warn-soft"}, 4.5},
+		{[]string{"color-text"}, highlights, 4.5},
 		{[]string{"color-muted"}, []string{"color-added", "color-removed"}, 4.5},
 		{[]string{"color-on-accent"}, []string{"color-accent"}, 4.5},
 		{[]string{"color-accent"}, backgrounds, 3},
@@ -80,7 +81,8 @@ func (s scheme) check(values map[string]string) error {
 		for _, foreground := range rule.foregrounds {
 			for _, background := range rule.backgrounds {
 				if found := contrast(of(foreground), of(background)); found < rule.contrast {
-					return fmt.Errorf("%s: %s (%s) on %s (%s) has a contrast of %.2f, and needs %g to be read", s.name, foreground, merged[foreground], background, merged[background], found, rule.contrast)
+					return fmt.Errorf("%s: %s (%s) on %s (%s) has a contrast of %.2f, and needs %g to be read",
+						s.name, foreground, merged[foreground], background, merged[background], found, rule.contrast)
 				}
 			}
 		}
@@ -89,18 +91,22 @@ func (s scheme) check(values map[string]string) error {
 		switch c := of(token); {
 		case c.chroma() <= maxGreyChroma:
 		case slices.Contains(backgrounds, token):
-			return fmt.Errorf("%s.%s: %s is too vivid for a background, on which Deny would look like a filled button; take a greyer one", s.name, token, merged[token])
+			return fmt.Errorf("%s.%s: %s is too vivid for a background, on which Deny would look like a filled button; "+
+				"take a greyer one", s.name, token, merged[token])
 		case hueGap(c, of("color-bad")) < redHueDegrees:
-			return fmt.Errorf("%s.%s: %s is too close to red, which marks Deny and danger; take another hue", s.name, token, merged[token])
+			return fmt.Errorf("%s.%s: %s is too close to red, which marks Deny and danger; take another hue",
+				s.name, token, merged[token])
 		}
 	}
 	for _, line := range []string{"color-added", "color-removed"} {
 		if distance(of("color-surface"), of(line)) < minDiffDistance {
-			return fmt.Errorf("%s.color-surface: %s is too like %s (%s), so a diff's changed lines would not stand out", s.name, merged["color-surface"], line, merged[line])
+			return fmt.Errorf("%s.color-surface: %s is too like %s (%s), so a diff's changed lines would not stand out",
+				s.name, merged["color-surface"], line, merged[line])
 		}
 	}
 	if distance(of("color-border"), of("color-surface")) < minBorderDistance {
-		return fmt.Errorf("%s.color-border: %s is too like color-surface (%s), so a command would not show where each argument ends", s.name, merged["color-border"], merged["color-surface"])
+		return fmt.Errorf("%s.color-border: %s is too like color-surface (%s), so a command would not show where each argument ends",
+			s.name, merged["color-border"], merged["color-surface"])
 	}
 	return nil
 }

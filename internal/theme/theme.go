@@ -1,6 +1,7 @@
 // Package theme reads the console's themes. A theme is data: colours and lengths
 // for known tokens. It can hold no code and load nothing, and it cannot make a
 // request hard to read or one answer look like another.
+// theme.go reads the file and writes its CSS, and colours.go has the rules for colours.
 package theme
 
 import (
@@ -60,7 +61,8 @@ func Parse(data []byte) (Theme, error) {
 	decoder.DisallowUnknownFields()
 	err = decoder.Decode(&file)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return Theme{}, fmt.Errorf(`a theme is an object with the number "format", and "light", "dark" and "lengths" that map tokens to strings; found a %s at byte %d`, wrong.Value, wrong.Offset)
+		return Theme{}, fmt.Errorf(`a theme is an object with the number "format", `+
+			`and "light", "dark" and "lengths" that map tokens to strings; found a %s at byte %d`, wrong.Value, wrong.Offset)
 	} else if err != nil {
 		return Theme{}, fmt.Errorf("not a theme's JSON: %w", err)
 	}

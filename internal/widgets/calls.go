@@ -34,12 +34,16 @@ func (d *Dashboard) limiterOf(id string) *limiter {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.limiters[id] == nil {
-		d.limiters[id] = &limiter{runs: rate.NewLimiter(rate.Every(3*time.Second), 5), fetches: rate.NewLimiter(rate.Every(5*time.Second), 20)}
+		d.limiters[id] = &limiter{
+			runs:    rate.NewLimiter(rate.Every(3*time.Second), 5),
+			fetches: rate.NewLimiter(rate.Every(5*time.Second), 20),
+		}
 	}
 	return d.limiters[id]
 }
 
-// client waits for as long as its request does, since its prompt is on the owner's screen.
+// client is a widget as the dispatcher sees it. Its calls wait for as long as their
+// requests last, since the prompt is on the owner's screen.
 func client(id string) core.Client {
 	widget := core.Unrestricted("widget:" + id)
 	widget.ApprovalWait = approval.Lifetime
@@ -55,7 +59,8 @@ func (d *Dashboard) Run(ctx context.Context, id, command string, params json.Raw
 	limits, now := d.limiterOf(id), d.keeper.Now()
 	justDenied := now.Sub(time.Unix(0, limits.deniedAt.Load())) < quietAfterDenial
 	if justDenied || !limits.runs.AllowN(now, 1) {
-		return core.Result{}, refusal.New(refusal.Busy, "this widget has asked too often, or has just been denied; try again in a moment")
+		return core.Result{}, refusal.New(refusal.Busy,
+			"this widget has asked too often, or has just been denied; try again in a moment")
 	}
 	result := d.Packs.RunCommand(ctx, d.keeper, client(id), id, command, params)
 	if result.Refusal == refusal.Denied {
@@ -96,7 +101,8 @@ func (d *Dashboard) FetchJSON(ctx context.Context, id, address string) (body jso
 		body = reply
 		return core.Answer{}, nil
 	}
-	tool := core.Actor(core.Spec{Name: "widget_fetch", Scope: fetchurl.Scope, NoProject: true}, func(_ context.Context, call *core.Call, _ struct{}) (core.Action, error) {
+	spec := core.Spec{Name: "widget_fetch", Scope: fetchurl.Scope, NoProject: true}
+	tool := core.Actor(spec, func(_ context.Context, call *core.Call, _ struct{}) (core.Action, error) {
 		entry, err := rules.Check(address)
 		call.Concerns(entry, "")
 		return core.Action{Run: get}, err

@@ -1,5 +1,6 @@
 // Package widgets holds the rules of the console's dashboard: how the owner has
 // arranged it, and what a pack's widget may ask Hostkeep to do, and how often.
+// dashboard.go has the layout, calls.go a widget's commands and fetches, and data.go its files.
 package widgets
 
 import (
@@ -33,7 +34,7 @@ type Dashboard struct {
 	limiters map[string]*limiter
 }
 
-// NewDashboard opens nothing yet.
+// NewDashboard returns the dashboard for the packs of a library.
 func NewDashboard(keeper *core.Keeper, library *packs.Library, web ports.Web) *Dashboard {
 	return &Dashboard{Packs: library, keeper: keeper, web: web, limiters: map[string]*limiter{}}
 }
@@ -76,7 +77,8 @@ func (d *Dashboard) Arrange(layout Layout) error {
 func (l Layout) check() error {
 	for _, tile := range l.Tiles {
 		if tile.Width < 2 || tile.Width > 6 || tile.Height < 100 || tile.Height > 1000 || tile.Zoom < 50 || tile.Zoom > 200 {
-			return refusal.New(refusal.InvalidArgument, "a tile is 2 to 6 sixths wide, 100 to 1000 pixels high, and zoomed to between 50 and 200 percent")
+			return refusal.New(refusal.InvalidArgument,
+				"a tile is 2 to 6 sixths wide, 100 to 1000 pixels high, and zoomed to between 50 and 200 percent")
 		}
 	}
 	return nil

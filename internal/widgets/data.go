@@ -24,7 +24,7 @@ type File struct {
 	Modified time.Time `json:"modified"`
 }
 
-// data is the one folder that a widget sees. It has a project's walls.
+// data opens the one folder that a widget sees, as a project, so that the same walls apply.
 func (d *Dashboard) data(id string) (*project.Project, error) {
 	if _, err := d.Widget(id); err != nil {
 		return nil, err
@@ -86,7 +86,8 @@ func (d *Dashboard) Read(ctx context.Context, id, name string, last int) (string
 	}
 	page, err := document.Page(ctx, redact.Off(), offset, 0, maxTextBytes)
 	if err == nil && (page.Next != 0 || page.LineCut) {
-		return "", refusal.New(refusal.TooLarge, "that is over %d bytes of %s; ask for fewer lines from its end with last", maxTextBytes, path)
+		return "", refusal.New(refusal.TooLarge,
+			"that is over %d bytes of %s; ask for fewer lines from its end with last", maxTextBytes, path)
 	}
 	return page.Text, err
 }

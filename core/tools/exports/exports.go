@@ -1,4 +1,5 @@
 // Package exports hands a project's file to a person, through a link that works once.
+// The tool makes the links, and adapters/http serves them.
 package exports
 
 import (
@@ -20,7 +21,7 @@ import (
 )
 
 const (
-	// Route is what stands between the server's address and a link's token.
+	// Route is the part of a link between the server's address and the token.
 	Route = "/exports/"
 	// lifetime is how long a link waits to be used.
 	lifetime = 10 * time.Minute
@@ -42,11 +43,11 @@ type Links struct {
 	now func() time.Time
 
 	mu sync.Mutex
-	// waiting goes by a token's hash, so that the time of a lookup says nothing of any token.
+	// waiting is keyed by a token's hash, so that the time of a lookup says nothing of any token.
 	waiting map[[sha256.Size]byte]link
 }
 
-// NewLinks returns no links yet. The log hears of each download.
+// NewLinks returns an empty set of links. Each download is recorded in log.
 func NewLinks(log *audit.Log, now func() time.Time) *Links {
 	return &Links{log: log, now: now, waiting: map[[sha256.Size]byte]link{}}
 }
@@ -79,8 +80,9 @@ type arguments struct {
 func (l *Links) Tool() core.Tool {
 	return core.Actor(core.Spec{
 		Name: toolName, Scope: "exports",
-		Description: "Make a download link to a file, to give to the user. It works once, for ten minutes; opening it yourself uses it up.",
-		Offered:     func(client core.Client, _ []*project.Project) bool { return client.ServerURL != "" },
+		Description: "Make a download link to a file, to give to the user. It works once, for ten minutes; " +
+			"opening it yourself uses it up.",
+		Offered: func(client core.Client, _ []*project.Project) bool { return client.ServerURL != "" },
 	}, l.prepare)
 }
 
@@ -115,7 +117,8 @@ func (l *Links) add(token string, added link) error {
 		}
 	}
 	if held >= maxLinks {
-		return refusal.New(refusal.Busy, "you have %d unused links, which is the limit; wait for some to expire, or export one archive", maxLinks)
+		return refusal.New(refusal.Busy,
+			"you have %d unused links, which is the limit; wait for some to expire, or export one archive", maxLinks)
 	}
 	l.waiting[sha256.Sum256([]byte(token))] = added
 	return nil
@@ -142,7 +145,7 @@ func (l *Links) Peek(token string) (name string, err error) {
 	return name, err
 }
 
-// Download is a file on its way out. Reading fails once the key that made the link has ended.
+// Download is a file that is being fetched. Reading fails once the key that made the link has ended.
 type Download struct {
 	io.Reader
 	Name string
@@ -152,7 +155,7 @@ type Download struct {
 	stop context.CancelFunc
 }
 
-// Close lets go of the file.
+// Close closes the file.
 func (d *Download) Close() error {
 	d.stop()
 	return d.file.Close()

@@ -15,6 +15,15 @@ func TryLock(store ports.Store, key string, mode ports.LockMode) (unlock func(),
 	return store.Lock(atOnce, key, mode)
 }
 
+// Held reports whether anyone holds a lock. When in doubt it says yes.
+func Held(store ports.Store, key string) bool {
+	unlock, err := TryLock(store, key, ports.Exclusive)
+	if err == nil {
+		unlock()
+	}
+	return err != nil
+}
+
 // ShortWait is ample for a lock that its holders keep for a few writes.
 const ShortWait = 5 * time.Second
 

@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-// patiently repeats a call for two seconds while Windows refuses it because a
+// retryWhileShared repeats a call for two seconds while Windows refuses it because a
 // virus scanner, or another Hostkeep that reads the value, has the file open.
-func patiently(try func() error) error {
+func retryWhileShared(try func() error) error {
 	const sharingViolation = syscall.Errno(32)
 	err := try()
 	for waited := time.Duration(0); runtime.GOOS == "windows" && waited < 2*time.Second; {
