@@ -7,4 +7,6 @@
 // directly in the parent is closed unused.
 //
 // Pins block the owner's own renames too, so hold a root for one operation only.
+//
+// Read handle.go (opening and describing one handle), root.go and folder.go first. Each other file is one operation.
 package ntfs

@@ -23,7 +23,7 @@ type folder struct {
 	closed atomic.Bool
 }
 
-// errElsewhere is a link's effect, seen after the fact.
+// errElsewhere means that what was opened does not lie where it was asked for, as happens through a link.
 var errElsewhere = fmt.Errorf("%w, or was moved while it was being opened", ports.ErrLink)
 
 func (f *folder) Name() string { return f.info.Name }

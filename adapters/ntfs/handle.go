@@ -26,7 +26,7 @@ const (
 	volumeNameDOS  = 0
 	volumeNameNone = 4
 
-	// nameSurrogate is the bit of a reparse tag that says "this stands for another name".
+	// nameSurrogate is the bit of a reparse tag that marks a link to another name.
 	nameSurrogate = 0x20000000
 )
 

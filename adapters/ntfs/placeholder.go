@@ -12,7 +12,7 @@ import (
 // their reparse points to some programs and not to others, so their attributes count as well.
 
 const (
-	// cloudTag stands for sixteen tags, which differ in the bits of cloudVariants.
+	// cloudTag is the first of sixteen tags, which differ in the bits of cloudVariants.
 	cloudTag, cloudVariants = 0x9000001A, 0xF000
 	deduplicatedTag         = 0x80000013
 
@@ -20,7 +20,7 @@ const (
 	offlineAttributes = windows.FILE_ATTRIBUTE_OFFLINE | windows.FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS
 )
 
-// isTransparent knows the tags of entries that are plain files and folders to an ordinary open.
+// isTransparent reports whether an entry with this reparse tag is a plain file or folder to an ordinary open.
 func isTransparent(tag uint32) bool { return tag&^cloudVariants == cloudTag || tag == deduplicatedTag }
 
 // isPlaceholder reports whether a handle that was opened past the driver may read as zeros, or list too little.

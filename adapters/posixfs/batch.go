@@ -25,7 +25,7 @@ type batch struct {
 	err     error
 }
 
-// described is this package's files and folders, as against a caller's wrapper.
+// described is implemented by this package's own files and folders, and not by a caller's wrappers.
 type described interface{ own() *descriptor }
 
 func (d *descriptor) own() *descriptor { return d }

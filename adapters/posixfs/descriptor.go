@@ -26,7 +26,7 @@ func openAt(in int, name string, flags int, mode uint32) (fd int, err error) {
 	return fd, explainOpen(runtime.GOOS, flags, err)
 }
 
-// explainOpen knows that on macOS permissions refuse a read with EACCES, and privacy controls with EPERM.
+// explainOpen recognises the privacy controls of macOS: they refuse a read with EPERM, where permissions give EACCES.
 func explainOpen(system string, flags int, err error) error {
 	if system == "darwin" && flags&unix.O_ACCMODE == unix.O_RDONLY && errors.Is(err, unix.EPERM) {
 		return ports.ErrPrivacy

@@ -37,6 +37,7 @@ func firstMode(permissions ports.Permissions) uint32 {
 	return uint32(permissions.Mode.Perm())
 }
 
+// grant gives a new entry the exact permissions of the one that it replaces, if there are any.
 func (d *descriptor) grant(permissions ports.Permissions) error {
 	exact := permissions.Exact
 	if len(exact) == 0 {

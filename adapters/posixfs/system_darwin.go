@@ -27,7 +27,7 @@ func leavesToVolume(int) bool { return false }
 
 func syncVolume(fd int) error { return syncToDisk(fd) }
 
-// isPlainLocal knows Apple's own filesystems.
+// isPlainLocal reports whether fd is on one of Apple's own filesystems.
 func isPlainLocal(fd int) bool {
 	var volume unix.Statfs_t
 	if unix.Fstatfs(fd, &volume) != nil {

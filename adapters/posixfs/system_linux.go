@@ -26,7 +26,7 @@ func leavesToVolume(fd int) bool { return isPlainLocal(fd) }
 
 func syncVolume(fd int) error { return unix.Syncfs(fd) }
 
-// isPlainLocal knows the usual local filesystems.
+// isPlainLocal reports whether fd is on one of the usual local filesystems.
 func isPlainLocal(fd int) bool {
 	return isVolume(fd, unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.TMPFS_MAGIC)
 }

@@ -182,3 +182,18 @@ func TestChangingAFieldReachesNothingElse(t *testing.T) {
 		t.Errorf("writing: %v", err)
 	}
 }
+
+func TestASiblingIsNoSecondNameForHostkeepsOwnFile(t *testing.T) {
+	w := testkit.New(t)
+	w.Put("plain", "")
+	fixture.Require(t, "a hard link", os.Link(w.ConfigFile, w.Path("settings")))
+	p, err := project.New(localfs.New(), project.Settings{Root: w.Root})
+	testkit.Must(t, err)
+	testkit.Must(t, project.Isolate([]*project.Project{p}, []string{w.ConfigFile}))
+	place, err := p.Find("plain")
+	testkit.Must(t, err)
+	defer place.Close()
+	if _, err := place.Sibling("settings"); !refusal.Is(err, refusal.Hidden) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/hostkeep/hostkeep"
@@ -70,7 +71,7 @@ func TestALinkCountsFromTheNextCall(t *testing.T) {
 	w.Put("b", "")
 	s := w.Open()
 	// The second pause lets the listing of the top be remembered.
-	for _, pause := range []time.Duration{0, 30 * time.Millisecond} {
+	for _, pause := range []time.Duration{0, 60 * time.Millisecond} {
 		for _, step := range [][2]string{{"a", "b"}, {"b", "a"}} {
 			s.OK("read_file", testkit.Map{"path": step[1]})
 			time.Sleep(pause)
@@ -80,6 +81,57 @@ func TestALinkCountsFromTheNextCall(t *testing.T) {
 			testkit.Must(t, os.Remove(w.Path(".env")))
 		}
 	}
+}
+
+// stale is a volume such as a network drive, where a folder's times need not show a change.
+type stale struct{ ports.Folder }
+
+func (stale) OpenRoot(path string) (ports.Folder, error) {
+	folder, err := hostkeep.FileSystem().OpenRoot(path)
+	return stale{folder}, err
+}
+
+func (stale) TimesEveryChange() bool { return false }
+
+func (stale) Describe() (ports.Info, error) {
+	return ports.Info{ID: ports.ID{Index: 1}, Modified: time.Unix(1, 1), Touched: time.Unix(1, 1)}, nil
+}
+
+func TestALinkCountsOnAVolumeWhoseTimesCannotBeTrusted(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the stand-in does not read the links of Windows")
+	}
+	w := testkit.New(t)
+	w.Put("local", testkit.Secret)
+	synctest.Test(t, func(t *testing.T) {
+		p, err := project.New(stale{}, project.Settings{Root: w.Root})
+		testkit.Must(t, err)
+		for range 3 {
+			p.Refresh()
+			testkit.Must(t, p.CheckVisible("local", ports.RegularFile))
+			time.Sleep(time.Minute)
+		}
+		link(w, ".env", "local")
+		p.Refresh()
+		if err := p.CheckVisible("local", ports.RegularFile); !refusal.Is(err, refusal.Hidden) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestHooksAreProtectedWhereverTheEnvironmentMovesGitsSettings(t *testing.T) {
+	w := testkit.New(t)
+	w.Put(".git/config", "")
+	w.Put("global", "[core]\nhooksPath = one\n")
+	w.Put("system", "[core]\nhooksPath = two\n")
+	w.Put("xdg/git/config", "[core]\nhooksPath = three\n")
+	t.Setenv("GIT_CONFIG_GLOBAL", w.Path("global"))
+	t.Setenv("GIT_CONFIG_SYSTEM", w.Path("system"))
+	t.Setenv("XDG_CONFIG_HOME", w.Path("xdg"))
+	expectWrites(t, w.Open(), map[refusal.Code][]string{
+		refusal.Protected: {"one/pre-commit", "two/pre-commit", "three/pre-commit", "global", "system", "xdg/git/config"},
+		"":                {"four/pre-commit", "xdg/other"},
+	})
 }
 
 func TestWhatGitRunsIsProtectedWhereverItLies(t *testing.T) {

@@ -20,7 +20,7 @@ func TestRulesHoldForEverySpelling(t *testing.T) {
 	for want, paths := range map[refusal.Code][]project.Path{
 		refusal.Hidden: {
 			".env", ".env~", ".env copy", ".env (2)", "a/.ENV.local", "x.PEM", "a/id_ed25519", "id_rsa_work", ".ssh/config", ".\u017fsh/x", ".ßh/x", "a.\u212aey", ".e\u200cnv",
-			"a/customers/list", "CAFE\u0301.txt", "Conf/own.yaml", ".hostkeep-1.tmp",
+			"a/customers/list", "CAFE\u0301.txt", "Conf/own.yaml", project.Path(project.StagingName("1")),
 		},
 		refusal.Protected: {
 			".git/config", "a/.GIT", ".g\u0131t/hooks/x", ".hg/x", "a/HEAD", "a/.github/workflows/ci.yml", ".mcp.json", "only-top",

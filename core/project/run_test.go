@@ -1,8 +1,12 @@
 package project_test
 
 import (
+	"io/fs"
+	"path/filepath"
+	"slices"
 	"testing"
 
+	"github.com/hostkeep/hostkeep/adapters/localfs"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
@@ -39,5 +43,36 @@ func TestScratchCannotBeTheWholeProject(t *testing.T) {
 		if _, err := project.New(nil, project.Settings{Scratch: []string{folder}}); err == nil {
 			t.Errorf("%q was taken", folder)
 		}
+	}
+}
+
+func TestOnlyWhoeverHasTheFilesystemGetsARunsView(t *testing.T) {
+	w := testkit.New(t)
+	w.Put("deps/ca.pem", testkit.Secret)
+	w.Put("deps/.env", testkit.Secret)
+	p, err := project.New(localfs.New(), project.Settings{Root: w.Root, Scratch: []string{"deps"}})
+	testkit.Must(t, err)
+	hiddenIn := func(p *project.Project) (paths []project.Path) {
+		top, err := p.Find(project.Top)
+		testkit.Must(t, err)
+		defer top.Close()
+		testkit.Must(t, top.Walk(t.Context(), project.Walk{
+			Visit: func(project.Entry) error { return nil },
+			Hidden: func(path project.Path, _ ports.Kind) error {
+				paths = append(paths, path)
+				return nil
+			},
+		}))
+		return paths
+	}
+	if got := hiddenIn(p); !slices.Equal(got, []project.Path{"deps", "deps"}) {
+		t.Errorf("a tool's walk names %q", got)
+	}
+	if got := hiddenIn(p.ForRun(localfs.New(), nil)); !slices.Equal(got, []project.Path{"deps/.env"}) {
+		t.Errorf("a run's walk names %q", got)
+	}
+	useless := unopenable{localfs.New(), filepath.Base(w.Root), fs.ErrPermission}
+	if _, err := p.ForRun(useless, nil).Open("deps/ca.pem"); !refusal.Is(err, refusal.Unavailable) {
+		t.Errorf("a run's view went through the project's own filesystem: %v", err)
 	}
 }

@@ -101,3 +101,25 @@ func TestANameThatIsListedTwiceIsVisitedOnce(t *testing.T) {
 		t.Errorf("found %q", found)
 	}
 }
+
+// BenchmarkOpen shows what it costs to list the top on every call, as on Windows and network drives.
+func BenchmarkOpen(b *testing.B) {
+	for _, entries := range []int{30, 1000} {
+		w := testkit.New(b)
+		for n := range entries {
+			w.Put(fmt.Sprint("file", n), "")
+		}
+		for times, files := range map[string]ports.FileSystem{"trusted": hostkeep.FileSystem(), "untrusted": stale{}} {
+			p, err := project.New(files, project.Settings{Root: w.Root})
+			testkit.Must(b, err)
+			b.Run(fmt.Sprintf("%d at the top/%s times", entries, times), func(b *testing.B) {
+				for b.Loop() {
+					p.Refresh()
+					file, err := p.Open("file0")
+					testkit.Must(b, err)
+					testkit.Must(b, file.Close())
+				}
+			})
+		}
+	}
+}

@@ -18,7 +18,7 @@ const (
 // Reader reads files of settings, with those that they include for one repository.
 type Reader struct {
 	Machine hostpath.Machine
-	// Home is what ~ stands for.
+	// Home is the folder that ~ means.
 	Home string
 	// GitFolder, Branch and Remotes (their URLs) decide the conditions of includeIf.
 	GitFolder, Branch string
@@ -71,6 +71,7 @@ func (r *Reader) expandHome(name string) string {
 	return name
 }
 
+// holds reports whether the condition of an includeIf in a file in folder is true.
 func (r *Reader) holds(folder, condition string) bool {
 	kind, pattern, _ := strings.Cut(condition, ":")
 	if strings.HasSuffix(pattern, "/") {

@@ -1,4 +1,4 @@
-// Package gitconfig reads git's configuration without starting git.
+// Package gitconfig reads git's configuration without starting git: parse.go reads one file, and include.go follows its includes.
 package gitconfig
 
 import (

@@ -23,7 +23,7 @@ var Names = strings.Fields(`applypatch-msg pre-applypatch post-applypatch pre-co
 	post-commit pre-rebase post-checkout post-merge pre-push pre-receive update proc-receive post-receive post-update
 	reference-transaction push-to-checkout pre-auto-gc post-rewrite sendemail-validate post-index-change`)
 
-// Places need not exist yet.
+// Places are the paths that decide which hooks git runs. They need not exist yet.
 type Places struct {
 	// Hooks are folders of hooks.
 	Hooks []hostpath.Route
@@ -62,6 +62,7 @@ type finder struct {
 	read []string
 }
 
+// repository notes the git folders, hooks and settings of the work tree at top.
 func (f *finder) repository(top string) {
 	f.top, f.read = top, nil
 	own := f.setting(top, ".git")
@@ -107,6 +108,7 @@ func (f *finder) line(file string) string {
 	return strings.TrimRight(f.Read(file, maxFileBytes), "\r\n")
 }
 
+// configuration reads a file of settings and all that it includes, whatever the conditions, for the hooks that they name.
 func (f *finder) configuration(folder, name string) {
 	file := f.setting(folder, name)
 	if slices.Contains(f.read, file) || len(f.read) >= maxFiles {

@@ -1,4 +1,5 @@
 // Package gitignore applies the .gitignore files that a walk meets. It saves work and is no wall: a client can write them.
+// index.go reads which files git tracks, since no rule ignores those.
 package gitignore
 
 import (
@@ -77,7 +78,7 @@ type Folder struct {
 	Path    string
 	Held    ports.Folder
 	Entries []ports.Entry
-	// Open gives its [File], or nil to pass over that.
+	// Open opens the folder's [File]. It returns nil and no error if that is not to be used.
 	Open func() (ports.File, error)
 }
 

@@ -20,6 +20,7 @@ func CheckIntent(lines []string, root string) error {
 	return nil
 }
 
+// misses returns how to mend a pattern that is likely a mistake, or "".
 func misses(glob, root string) (advice string) {
 	first, _ := utf8.DecodeRuneInString(glob)
 	last, _ := utf8.DecodeLastRuneInString(strings.TrimRight(glob, " "))

@@ -1,4 +1,5 @@
-// Package pattern matches paths against gitignore-style lines.
+// Package pattern matches paths against gitignore-style lines. pattern.go parses and matches them, screen.go
+// rules out most names at once, glob.go reads a client's globs, and intent.go catches an owner's likely mistakes.
 package pattern
 
 import (
@@ -134,7 +135,7 @@ func (l List) Last(path string, isFolder bool) *Rule {
 	return nil
 }
 
-// Matches reports whether a rule takes path in and no later one lifts it.
+// Matches reports whether a rule matches path and no later one lifts it.
 func (l List) Matches(path string, isFolder bool) bool {
 	rule := l.Last(path, isFolder)
 	return rule != nil && !rule.Lifts
@@ -174,7 +175,7 @@ func (l List) Folders() (names []string) {
 	return names
 }
 
-// MayMatchInside is false only for a folder in which no rule can take in a file.
+// MayMatchInside is false only for a folder in which no rule can match a file.
 func (l List) MayMatchInside(folder string) bool {
 	for _, rule := range l {
 		if !rule.Lifts && (rule.path == "" || rule.leadsInto(folder)) {

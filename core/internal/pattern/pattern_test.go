@@ -14,16 +14,6 @@ import (
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 )
 
-// ignores judges a file and the folders above it, as a walk does.
-func ignores(list pattern.List, path string) bool {
-	for i := range len(path) {
-		if path[i] == '/' && list.Matches(path[:i], true) {
-			return true
-		}
-	}
-	return list.Matches(path, false)
-}
-
 func TestPatternsAgreeWithGit(t *testing.T) {
 	git, repository := testkit.Program(t, "git"), t.TempDir()
 	run := func(input string, args ...string) string {
@@ -59,7 +49,7 @@ func TestPatternsAgreeWithGit(t *testing.T) {
 		byGit := strings.Fields(run(strings.Join(paths, "\n"), "check-ignore", "--stdin"))
 		ignored += len(byGit)
 		for _, path := range paths {
-			if got := ignores(list, path); got != slices.Contains(byGit, path) {
+			if got := list.Covers(path, false); got != slices.Contains(byGit, path) {
 				t.Fatalf("%q on %s: we say %v, and git the opposite", lines, path, got)
 			}
 		}

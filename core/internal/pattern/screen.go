@@ -2,10 +2,10 @@ package pattern
 
 import "math/bits"
 
-// Screen tells from a name alone that no rule of some lists matches it, and for
-// most names from their two ends, which settles a walk's entries at once. The zero value has no rules.
+// Screen is a quick test that rules out names which no rule of some lists can match. For most
+// names it needs only their first and last byte. The zero value has no rules.
 type Screen struct {
-	// Each rule has a bit, which it shares if there are many, under every byte that its names can start or end with.
+	// first and last have, for each byte, a bit for each rule whose names can start or end with it. Beyond 64, rules share bits.
 	first, last [256]uint64
 	rules       [64]List
 	count       int

@@ -33,6 +33,7 @@ const (
 	Unknown State = iota
 	// Wanted means that what is read from now on may be given to [Cache.Put].
 	Wanted
+	// Found means that the value is remembered.
 	Found
 )
 
@@ -71,8 +72,8 @@ func New(limit int) *Cache {
 	return &Cache{limit: limit, began: time.Now(), entries: map[ports.ID]*entry{}, reliable: map[uint64]bool{}}
 }
 
-// NextRound starts a pass through a tree, and reports whether any value is remembered. A full
-// cache keeps what recent rounds used: evicting for each newcomer would gain nothing on a tree that is too large.
+// NextRound starts a pass through a tree, and reports whether any value is remembered. A full cache
+// drops only what recent rounds did not use. Evicting for each new entry would gain nothing on a tree that is too large.
 func (c *Cache) NextRound() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -92,13 +93,13 @@ func (c *Cache) NextRound() bool {
 	return c.values > 0
 }
 
-// Describe gives a folder's own metadata. Nothing on a volume is remembered until one of its folders has come here.
+// Describe gives a folder's own metadata. Nothing on a volume is remembered until one of its folders has been described in this round.
 func (c *Cache) Describe(folder ports.Folder) (info ports.Info) {
-	keeper, able := folder.(ports.ChangeTimer)
+	timer, able := folder.(ports.ChangeTimer)
 	if c == nil || !able {
 		return info
 	}
-	info, err := keeper.Describe()
+	info, err := timer.Describe()
 	if err != nil {
 		return ports.Info{}
 	}
@@ -106,7 +107,7 @@ func (c *Cache) Describe(folder ports.Folder) (info ports.Info) {
 	_, known := c.reliable[info.ID.Volume]
 	c.mu.Unlock()
 	if !known {
-		reliable := keeper.TimesEveryChange()
+		reliable := timer.TimesEveryChange()
 		c.mu.Lock()
 		c.reliable[info.ID.Volume] = reliable
 		c.mu.Unlock()

@@ -15,7 +15,8 @@ import (
 
 const (
 	maxScanners = 8
-	// maxPending batches of maxWeight bound the folders that a search holds open, and the answers that wait their turn.
+	// At most maxPending batches wait, each of up to maxWeight, where a file weighs 1. That
+	// bounds the folders that a search holds open, and the findings that wait their turn.
 	maxPending   = 16
 	maxWeight    = 96
 	folderWeight = 10
@@ -31,8 +32,9 @@ type batch struct {
 	// walked is what the walk met between these files.
 	walked report
 	found  findings
-	broken error
-	done   chan struct{}
+	// panicked is what the scanner panicked with, and where.
+	panicked error
+	done     chan struct{}
 }
 
 // folder walks on the caller's goroutine, while scanners search the batches
@@ -51,14 +53,14 @@ func (s *search) folder(ctx context.Context) error {
 	}()
 
 	fullWeight, mayWait := maxWeight, maxPending-1
-	if s.scope.frugal {
+	if s.scope.sequential {
 		fullWeight, mayWait = 1, 0
 	}
 	var pending []*batch
 	sent := 0
 	send := func() {
 		next := filling
-		s.picked = s.picked || len(next.files) > 0
+		s.globMatched = s.globMatched || len(next.files) > 0
 		filling, next.done = batch{}, make(chan struct{})
 		pending = append(pending, &next)
 		work <- &next
@@ -95,7 +97,7 @@ func (s *search) scanBatches(ctx context.Context, work <-chan *batch) {
 	scanner := s.newScanner()
 	for b := range work {
 		b.scan(ctx, scanner)
-		// Go takes the thread from a goroutine that it finds, after 10 ms without a pause, in a system call. That costs more than pausing.
+		// If a goroutine has run for 10 ms and is in a system call, Go hands its work to another thread. Yielding costs less.
 		runtime.Gosched()
 	}
 }
@@ -113,8 +115,8 @@ func (s *search) collect(pending *[]*batch, keep int) bool {
 			break
 		}
 		<-first.done
-		if first.broken != nil {
-			panic(first.broken)
+		if first.panicked != nil {
+			panic(first.panicked)
 		}
 		s.report.add(&first.walked)
 		if !s.take(&first.found) {
@@ -154,18 +156,21 @@ func (b *batch) scan(ctx context.Context, scanner *scanner) {
 	defer func() {
 		// The dispatcher can catch a panic only on its own goroutine.
 		if cause := recover(); cause != nil {
-			b.broken = fmt.Errorf("%v\n%s", cause, debug.Stack())
+			b.panicked = fmt.Errorf("%v\n%s", cause, debug.Stack())
 		}
 	}()
 	for _, entry := range b.files {
 		if ctx.Err() != nil || b.found.enough(&scanner.query) {
 			return
 		}
-		if err := scanner.scan(ctx, entry, &b.found); err == text.ErrBinary { //nolint:errorlint // it comes bare
+		//nolint:errorlint // the first two are never wrapped
+		switch err := scanner.scan(ctx, entry, &b.found); err {
+		case text.ErrBinary:
 			b.found.report.binaries++
-		} else if err == errPassedOver { //nolint:errorlint // likewise
+		case errPassedOver:
 			b.found.report.documents.add(entry.Path)
-		} else if err != nil {
+		case nil:
+		default:
 			b.found.report.skip(entry.Path, err)
 		}
 	}

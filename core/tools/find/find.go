@@ -1,4 +1,11 @@
 // Package find has the tools that look through a whole folder: find_files, search_text and replace_text.
+// [Tools] returns them. Read it in this order:
+//
+//   - find.go, search.go and replace.go: the tools
+//   - scope.go: which files a call looks at; report.go: what it says of those that it passed over
+//   - matcher.go and forms.go: the pattern, which internal/prefilter speeds up
+//   - batch.go: searching many files at once, with the answer in path order
+//   - file.go, scan.go and print.go: choosing how to read one file, going through its lines, and writing the matches
 package find
 
 import (

@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/hostkeep/hostkeep/internal/lib/lookalike"
 )
 
 // Text that looks the same can be spelt in several ways, and a client cannot see which way a file has.
@@ -19,7 +21,7 @@ func letterForms(letter string) []string {
 	return slices.Compact(forms)
 }
 
-// spaceForms is letterForms, and gives a space the kinds that text from documents and the web has.
+// spaceForms is letterForms, but for a space it returns the kinds that text from documents and the web has.
 func spaceForms(letter string) []string {
 	if plainSpelling(letter) == " " {
 		return []string{" ", "\u00a0", "\u202f", "\u2009", "\u2007", "\u2002", "\u2003", "\u3000"}
@@ -81,7 +83,7 @@ func widenClass(re *syntax.Regexp, forms func(letter string) []string) (changed 
 
 // plainSpelling composes letters and makes every space the usual one.
 func plainSpelling(s string) string {
-	if isASCII(s) {
+	if lookalike.IsASCII(s) {
 		return s
 	}
 	return strings.Map(func(r rune) rune {
@@ -105,12 +107,4 @@ func cutsAccent(line string, at int) bool {
 // mayCutLetter reports whether a place could lie inside a letter of Shift JIS, GBK or Big5, whose second byte can be ASCII.
 func mayCutLetter(line string, at int) bool {
 	return at > 0 && at < len(line) && line[at-1] >= utf8.RuneSelf && line[at] >= '@'
-}
-
-func isASCII(s string) bool {
-	var all byte
-	for i := range len(s) {
-		all |= s[i]
-	}
-	return all < utf8.RuneSelf
 }

@@ -17,7 +17,7 @@ const (
 	maxPatternBytes = 8 << 10
 	// maxSteps bounds a pattern once its counted repeats are spelt out.
 	maxSteps = 20_000
-	// maxUnwatchedWork is the steps times bytes of a match that is not watched for cancellation.
+	// maxUnwatchedWork is the most steps times bytes for which a line is matched without checking for cancellation.
 	maxUnwatchedWork = 1 << 25
 )
 
@@ -87,7 +87,8 @@ func (m *matcher) compile(forms func(letter string) []string) error {
 
 func badPattern(err error) error {
 	if fault, ok := errors.AsType[*syntax.Error](err); ok {
-		return refusal.New(refusal.InvalidArgument, "pattern is not RE2 syntax, which has no look-around or back-references: %s in %.80q; fix it, or set literal to search for the text as it is",
+		return refusal.New(refusal.InvalidArgument, "pattern is not RE2 syntax, which has no look-around or back-references: %s in %.80q; "+
+			"fix it, or set literal to search for the text as it is",
 			fault.Code, strings.TrimPrefix(fault.Expr, "(?i)"))
 	}
 	return err
@@ -118,7 +119,7 @@ func (m *matcher) match(ctx context.Context, line []byte) int {
 	default:
 		span = m.engine.FindReaderIndex(ctxio.Runes(ctx, line))
 		if ctx.Err() != nil {
-			return -1 // the early end may have passed for the line's end
+			return -1 // $ may have matched where the reader was cut off
 		}
 	}
 	if span == nil {

@@ -43,13 +43,13 @@ type printer struct {
 	// line is the number of the next line.
 	line    int
 	matches int
-	// owed counts the lines of context that the last match still lacks.
-	owed int
-	// recent is the last lines that were not written, ready to be.
-	recent [][]byte
+	// afterLeft counts the lines of context that the last match still lacks.
+	afterLeft int
+	// before is the latest lines that were not written, which the next match shows as its context.
+	before [][]byte
 }
 
-// nextLine masks the line that starts there, and returns it without its line end, and where the next one starts.
+// nextLine masks the line that begins at start, and returns it without its line end, and where the next one starts.
 func (p *printer) nextLine(lines []byte, start int) (line []byte, next int) {
 	next = len(lines)
 	if length := bytes.IndexByte(lines[start:], '\n'); length >= 0 {
@@ -68,15 +68,16 @@ func (p *printer) match(line []byte, where int) {
 	if p.name == "" {
 		p.name = p.path.String()
 	}
-	for i, before := range p.recent {
-		p.write(p.line-len(p.recent)+i, '-', before)
+	for i, earlier := range p.before {
+		p.write(p.line-len(p.before)+i, '-', earlier)
 	}
 	p.write(p.line, ':', shown(line, where))
 	p.found.ends = append(p.found.ends, len(p.found.lines))
-	p.line, p.owed, p.recent = p.line+1, p.context, nil
+	p.line++
+	p.afterLeft, p.before = p.context, nil
 }
 
-// summarize ends a file, for an output that has a line for each.
+// summarize writes the file's own line, if the output is files or counts.
 func (p *printer) summarize() {
 	if p.output == eachLine || p.matches == 0 {
 		return
@@ -93,19 +94,19 @@ func (p *printer) summarize() {
 // miss takes a masked line that does not match.
 func (p *printer) miss(line []byte) {
 	switch {
-	case p.owed > 0:
+	case p.afterLeft > 0:
 		p.write(p.line, '-', shown(line, 0))
 		p.found.ends[len(p.found.ends)-1] = len(p.found.lines)
-		p.owed--
+		p.afterLeft--
 	case p.context > 0:
-		p.recent = append(p.recent[max(len(p.recent)+1-p.context, 0):], slices.Clone(shown(line, 0)))
+		p.before = append(p.before[max(len(p.before)+1-p.context, 0):], slices.Clone(shown(line, 0)))
 	}
 	p.line++
 }
 
-// trail takes as many lines that do not match as the last match needs, and returns the others.
+// trail takes lines that do not match, writes those that the last match needs as context, and returns the others.
 func (p *printer) trail(lines []byte) []byte {
-	for p.owed > 0 && len(lines) > 0 {
+	for p.afterLeft > 0 && len(lines) > 0 {
 		line, next := p.nextLine(lines, 0)
 		p.miss(line)
 		lines = lines[next:]
@@ -132,10 +133,11 @@ func (p *printer) pass(lines []byte) {
 	}
 }
 
+// write adds a line to the answer. The mark is ":" for a match and "-" for context.
 func (p *printer) write(number int, mark byte, line []byte) {
 	if !utf8.Valid(line) {
 		line = bytes.ToValidUTF8(line, []byte("\uFFFD"))
-		p.found.report.garbled++
+		p.found.report.invalidUTF8++
 	}
 	out := append(append(p.found.lines, p.name...), mark)
 	out = append(strconv.AppendInt(out, int64(number), 10), mark)

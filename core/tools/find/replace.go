@@ -15,6 +15,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/revision"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/lookalike"
 )
 
 type replaceArgs struct {
@@ -107,8 +108,8 @@ type replacement struct {
 	// accented counts the matches that were left because they end inside a decomposed letter.
 	accented int
 
-	// foreign says that the file at hand is not UTF-8, and fault why its matches cannot be replaced.
-	foreign bool
+	// notUTF8 says that the file at hand is not UTF-8, and fault why its matches cannot be replaced.
+	notUTF8 bool
 	fault   error
 }
 
@@ -121,8 +122,8 @@ func (r *replacement) file(ctx context.Context, path project.Path) error {
 	if err != nil {
 		return err
 	}
-	r.foreign = file.Foreign()
-	if r.foreign && !isASCII(r.template) {
+	r.notUTF8 = file.Foreign()
+	if r.notUTF8 && !lookalike.IsASCII(r.template) {
 		return refusal.New(refusal.NotText, "the file is not UTF-8, so text beyond ASCII needs edit_file with its encoding")
 	}
 	edited := revision.New(file, r.Call.Redactor())
@@ -156,7 +157,7 @@ func (r *replacement) splices(ctx context.Context, masked string) iter.Seq[revis
 			line, usesCRLF := strings.CutSuffix(line, "\r")
 			usesCRLF = usesCRLF || !ended && strings.HasSuffix(masked[:start], "\r\n")
 			for _, span := range r.matcher.engine.FindAllStringSubmatchIndex(line, -1) {
-				if r.foreign && (mayCutLetter(line, span[0]) || mayCutLetter(line, span[1])) {
+				if r.notUTF8 && (mayCutLetter(line, span[0]) || mayCutLetter(line, span[1])) {
 					r.fault = refusal.New(refusal.NotText, "the file is not UTF-8, and a match may be part of a two-byte letter; use edit_file with its encoding")
 					return
 				}

@@ -63,8 +63,9 @@ type report struct {
 	// documents were not looked into, and scans have pages without text.
 	documents, scans tally
 
-	ignored, links, skipped     tally
-	binaries, garbled, unbroken int
+	ignored, links, skipped tally
+	// binaries and crOnly count files, the second those whose lines end in CR alone. invalidUTF8 counts lines.
+	binaries, crOnly, invalidUTF8 int
 	// why is the cause of the first skip.
 	why error
 	// exhausted says that something was skipped for want of descriptors.
@@ -90,12 +91,12 @@ func (r *report) add(later *report) {
 	r.documents.merge(&later.documents)
 	r.scans.merge(&later.scans)
 	r.binaries += later.binaries
-	r.garbled += later.garbled
-	r.unbroken += later.unbroken
+	r.invalidUTF8 += later.invalidUTF8
+	r.crOnly += later.crOnly
 	r.exhausted = r.exhausted || later.exhausted
 }
 
-// finish takes the error that ended the work. Running out of time is none: what was found stands.
+// finish takes the error that ended the work. Running out of time is no failure: the answer has what was found.
 func (r *report) finish(err error) error {
 	if !errors.Is(err, context.DeadlineExceeded) {
 		return err
@@ -109,6 +110,7 @@ func (r *report) finish(err error) error {
 // isEmpty reports whether the work came to its end and found nothing.
 func (r *report) isEmpty() bool { return r.shown == 0 && r.cut == notCut }
 
+// annotate adds the notes to an answer that lists things, which is "files" or "lines".
 func (r *report) annotate(answer core.Answer, things string) core.Answer {
 	switch {
 	case r.cut == byLimit:
@@ -140,11 +142,11 @@ func (r *report) omissions(answer core.Answer, advice string) core.Answer {
 	if r.binaries > 0 && r.isEmpty() {
 		answer = answer.Note("binary files, which are not searched: %d", r.binaries)
 	}
-	if r.garbled > 0 {
+	if r.invalidUTF8 > 0 {
 		answer = answer.Note("some lines are not valid UTF-8, so some bytes show as U+FFFD; use read_file with encoding before relying on them")
 	}
-	if r.unbroken > 0 {
-		answer = answer.Note(`files that end their lines with CR alone, and so count as one line each: %d; match \r in place of ^ and $`, r.unbroken)
+	if r.crOnly > 0 {
+		answer = answer.Note(`files that end their lines with CR alone, and so count as one line each: %d; match \r in place of ^ and $`, r.crOnly)
 	}
 	if r.skipped.count > 0 {
 		answer = answer.Note("entries skipped, wholly or in part: %d; the first is %s (%s)", r.skipped.count, r.skipped.first[0], refusal.From(r.why).Message)

@@ -29,29 +29,30 @@ type scanner struct {
 	query  query
 	cursor *prefilter.Cursor
 	buffer []byte
-	// chunks masks all that is read, if the query needs that. Otherwise the printer masks the few lines that matter.
-	chunks redact.Redactor
+	// chunkRedactor masks all that is read, if the query needs that. Otherwise the printer masks the few lines that matter.
+	chunkRedactor redact.Redactor
 	printer
 
 	// named says that the client named the file, which may then be downloaded.
 	named bool
 
-	cache *statcache.Cache
-	warm  bool
-	// signer, when set, is given all the text. Plain says that it got the whole file, or that
-	// this is plainly binary, and that no answer says anything else of it.
+	cache       *statcache.Cache
+	cacheIsWarm bool
+	// signer, when set, is given all the text.
 	signer *prefilter.Signer
-	plain  bool
+	// cacheable says that the last file can be remembered: the signer got all of
+	// it, or it is plainly binary, and no answer would have a note about it.
+	cacheable bool
 }
 
 func (s *search) newScanner() *scanner {
 	buffer := make([]byte, chunkBytes+chunkBytes/8)
-	return &scanner{query: s.query, cursor: s.query.prefilter.Cursor(), buffer: buffer, cache: s.scope.cache, warm: s.scope.warm}
+	return &scanner{query: s.query, cursor: s.query.prefilter.Cursor(), buffer: buffer, cache: s.scope.cache, cacheIsWarm: s.scope.cacheIsWarm}
 }
 
 // read searches the text of a file.
 func (s *scanner) read(ctx context.Context, path project.Path, file ports.File, found *findings) error {
-	s.plain = false
+	s.cacheable = false
 	filled, rest, err := s.start(file)
 	if errors.Is(err, text.ErrBinary) {
 		return s.binary(ctx, s.buffer[:filled], file.Info().Size)
@@ -69,9 +70,9 @@ func (s *scanner) read(ctx context.Context, path project.Path, file ports.File, 
 // begin and end enclose the lines of one file.
 func (s *scanner) begin(path project.Path, found *findings) {
 	s.printer = printer{found: found, path: path, output: s.query.output, context: s.query.context, line: 1, redactor: s.query.redactor}
-	s.chunks = redact.Off()
+	s.chunkRedactor = redact.Off()
 	if s.query.prefilter.NeedsMasks {
-		s.chunks, s.redactor = s.redactor, s.chunks
+		s.chunkRedactor, s.redactor = s.redactor, s.chunkRedactor
 	}
 }
 
@@ -114,6 +115,7 @@ func (s *scanner) start(file ports.File) (filled int, rest io.Reader, err error)
 	return 0, rest, err
 }
 
+// stream searches the first filled bytes of the buffer and then the rest, and returns why it could not search all.
 func (s *scanner) stream(ctx context.Context, filled int, rest io.Reader) (failure error) {
 	// The buffer's first checked bytes hold no newline. A line that was too long is dropped up to its end.
 	checked, dropping := 0, false
@@ -151,15 +153,15 @@ func (s *scanner) stream(ctx context.Context, filled int, rest io.Reader) (failu
 
 // lines searches whole lines. Only in a file's last chunk may the last lack its newline.
 func (s *scanner) lines(ctx context.Context, chunk []byte, last bool) {
-	unbroken := last && s.line == 1 && !bytes.Contains(chunk, newline()) && bytes.IndexByte(withoutReturn(chunk), '\r') >= 0
-	if unbroken {
-		s.found.report.unbroken++
+	crOnly := last && s.line == 1 && !bytes.Contains(chunk, newline()) && bytes.IndexByte(withoutReturn(chunk), '\r') >= 0
+	if crOnly {
+		s.found.report.crOnly++
 	}
 	if s.signer != nil {
 		s.signer.Add(chunk)
-		s.plain = last && !unbroken
+		s.cacheable = last && !crOnly
 	}
-	chunk = s.chunks.Bytes(chunk)
+	chunk = s.chunkRedactor.Bytes(chunk)
 	s.cursor.Start(chunk)
 	// The printer has been given all before from.
 	from := 0

@@ -23,10 +23,10 @@ type scope struct {
 	includeIgnored bool
 
 	cache *statcache.Cache
-	// warm says that the cache held something when the call began.
-	warm bool
-	// frugal keeps no more folders open than the walk is deep, at the price of using one core.
-	frugal bool
+	// cacheIsWarm says that the cache held something when the call began.
+	cacheIsWarm bool
+	// sequential keeps no more folders open than the walk is deep, at the price of using one core.
+	sequential bool
 }
 
 // scopeArgs are a scope as the client wrote it.
@@ -51,7 +51,8 @@ func (f *finder) open(call *core.Call, args scopeArgs) (*scope, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &scope{project: call.Project, place: place, glob: glob, includeIgnored: args.includeIgnored, cache: f.cache, warm: f.cache.NextRound()}, nil
+	warm := f.cache.NextRound()
+	return &scope{project: call.Project, place: place, glob: glob, includeIgnored: args.includeIgnored, cache: f.cache, cacheIsWarm: warm}, nil
 }
 
 // parseGlob reads a glob that is relative to folder, or that spells folder out first.
@@ -64,16 +65,16 @@ func parseGlob(argument, glob, folder string) (pattern.List, error) {
 		return nil, refusal.New(refusal.InvalidArgument, "%s is not a usable glob: %v; write one like *.go or src/**/*.{js,ts}", argument, err)
 	}
 	if rest, spelt := strings.CutPrefix(glob, folder+"/"); spelt {
-		more, _ := pattern.Glob("/" + cmp.Or(rest, "**")) // if the folder's name was part of the glob's syntax, the first reading stands
+		more, _ := pattern.Glob("/" + cmp.Or(rest, "**")) // it fails if the folder's name was part of the glob's syntax
 		list = append(list, more...)
 	}
 	return list, nil
 }
 
-// walk visits the regular files that the glob matches and the folders on their way, and tells report of all else.
+// walk visits the regular files that the glob matches and the folders on their way, and notes all else in report.
 func (s *scope) walk(ctx context.Context, report *report, visit func(project.Entry) error) error {
 	below := func(path project.Path) string { return plainSpelling(string(path.Below(s.place.Path))) }
-	walk := project.Walk{Unreadable: report.skip, Ahead: !s.frugal, Cache: s.cache}
+	walk := project.Walk{Unreadable: report.skip, Ahead: !s.sequential, Cache: s.cache}
 	walk.Visit = func(entry project.Entry) error {
 		switch path := below(entry.Path); {
 		case entry.Kind == ports.Directory && !s.glob.MayMatchInside(path):
@@ -95,7 +96,8 @@ func (s *scope) walk(ctx context.Context, report *report, visit func(project.Ent
 	}
 	if !s.includeIgnored {
 		walk.Ignored = func(path project.Path, kind ports.Kind) {
-			if kind == ports.Directory && s.glob.MayMatchInside(below(path)) || kind != ports.Directory && s.glob.Matches(below(path), false) {
+			isFolder := kind == ports.Directory
+			if isFolder && s.glob.MayMatchInside(below(path)) || !isFolder && s.glob.Matches(below(path), false) {
 				report.ignored.add(path)
 			}
 		}
@@ -103,17 +105,17 @@ func (s *scope) walk(ctx context.Context, report *report, visit func(project.Ent
 	return s.place.Walk(ctx, walk)
 }
 
-// leadsToFile is false for a link that may stand for a folder. Of one that leaves the project, nothing is found out.
+// leadsToFile is false for a link that may lead to a folder, which includes any that leaves the project.
 func (s *scope) leadsToFile(link project.Path) bool {
 	_, kind, visible := s.project.Resolve(link)
 	return visible && kind != ports.Directory
 }
 
-// retry runs a pass through the scope, and runs it again frugally if it ran out of descriptors.
+// retry runs a pass through the scope, and runs it again sequentially if it ran out of descriptors.
 func (s *scope) retry(pass func() (*report, error)) error {
 	report, err := pass()
-	if !s.frugal && (report.exhausted || errors.Is(err, ports.ErrTooManyOpen)) {
-		s.frugal = true
+	if !s.sequential && (report.exhausted || errors.Is(err, ports.ErrTooManyOpen)) {
+		s.sequential = true
 		report, err = pass()
 	}
 	return report.finish(err)

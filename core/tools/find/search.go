@@ -10,6 +10,7 @@ import (
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/lookalike"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -108,10 +109,11 @@ type search struct {
 	// paths are the files that match, if the output is those.
 	paths  []project.Path
 	report report
-	// picked says that the glob matched some file.
-	picked bool
+	// globMatched says that the glob matched some file.
+	globMatched bool
 }
 
+// search looks for a query in the scope, for so long at most.
 func (sc *scope) search(ctx context.Context, q query, limit time.Duration) (s *search, err error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -127,11 +129,11 @@ func (sc *scope) search(ctx context.Context, q query, limit time.Duration) (s *s
 	return s, err
 }
 
-// file searches a file that was asked for by name, so what stops that is a refusal.
+// file searches a file that was asked for by name. If that fails before any match, the call is refused.
 func (s *search) file(ctx context.Context) error {
 	var found findings
 	entry, scanner := s.scope.place.Entry(), s.newScanner()
-	s.picked, scanner.named = true, true
+	s.globMatched, scanner.named = true, true
 	if err := scanner.scan(ctx, entry, &found); err != nil && len(found.ends) == 0 {
 		return err
 	} else if err != nil {
@@ -168,19 +170,20 @@ func (s *search) take(found *findings) bool {
 // explain names what may have kept a search from finding anything.
 func (s *search) explain(ctx context.Context, answer core.Answer, hasGlob bool) core.Answer {
 	written := s.query.written
-	if hasGlob && !s.picked {
+	if hasGlob && !s.globMatched {
 		return answer.Note("glob matches no file, so nothing was searched; write it like *.{js,ts}, src/ or src/**/*.go")
 	}
 	if strings.Contains(written.text, "\n") || !written.literal && strings.Contains(written.text, `\n`) {
 		answer = answer.Note("a pattern matches within one line, so a line break in it matches nothing; search for one line, with context")
 	}
-	if !isASCII(written.text) {
+	if !lookalike.IsASCII(written.text) {
 		answer = answer.Note("letters outside ASCII match only in UTF-8 and UTF-16 files; for another encoding put . in their place")
 	}
 	if !strings.ContainsFunc(written.text, func(r rune) bool { return unicode.Is(unicode.Zs, r) }) {
 		return answer
 	}
-	again, err := s.scope.search(ctx, query{matcher: s.query.withAnySpace(), output: eachFile, limit: 1, budget: s.query.budget, documents: s.query.documents}, hintTime)
+	loose := query{matcher: s.query.withAnySpace(), output: eachFile, limit: 1, budget: s.query.budget, documents: s.query.documents}
+	again, err := s.scope.search(ctx, loose, hintTime)
 	if err == nil && len(again.paths) > 0 {
 		answer = answer.Note(`%s has it with another kind of space, such as U+00A0 or U+202F; \p{Zs} matches any`, again.paths[0])
 	}

@@ -81,36 +81,36 @@ func (m Machine) step(r *Route, at, name string) string {
 	return m.follow(r, at, found.target)
 }
 
-func (m Machine) look(at, name string) sighting {
-	if seen, known := m.seen[Join(at, name)]; known {
+func (m Machine) look(at, name string) cachedEntry {
+	if seen, known := m.cache[Join(at, name)]; known {
 		return seen
 	}
-	found, err := m.lookAfresh(at, name)
+	found, err := m.lookUncached(at, name)
 	m.Report(Join(at, name), err)
 	// A folder inside one that may not be read can still be opened, so that failure says nothing of it.
-	if m.seen != nil && (err == nil || errors.Is(err, fs.ErrNotExist)) {
-		m.seen[Join(at, name)] = found
+	if m.cache != nil && (err == nil || errors.Is(err, fs.ErrNotExist)) {
+		m.cache[Join(at, name)] = found
 	}
 	return found
 }
 
-func (m Machine) lookAfresh(at, name string) (sighting, error) {
+func (m Machine) lookUncached(at, name string) (cachedEntry, error) {
 	folder, err := m.Files.OpenRoot(at)
 	if err != nil {
-		return sighting{}, err
+		return cachedEntry{}, err
 	}
 	defer folder.Close()
 	info, err := folder.Lookup(name)
 	if err != nil {
-		return sighting{}, err
+		return cachedEntry{}, err
 	}
 	if info.Kind != ports.Link {
-		return sighting{Info: info}, nil
+		return cachedEntry{Info: info}, nil
 	}
 	if targeter, able := folder.(ports.LinkTargeter); able {
 		target, err := targeter.LinkTarget(name)
-		return sighting{info, target}, err
+		return cachedEntry{info, target}, err
 	}
 	target, err := folder.ReadLink(name)
-	return sighting{info, string(target)}, err
+	return cachedEntry{info, string(target)}, err
 }

@@ -2,14 +2,15 @@
 // [ports.FileSystem], so that the core can ask where a path leads, and whether
 // one folder holds another. The paths that it returns have "/" between their
 // names on every system. It serves the walls, never a client's access to a file.
+//
+// syntax.go works on the spelling of paths, and fold.go says which names count as the
+// same. hostpath.go looks at what is there, and follow.go goes along links.
 package hostpath
 
 import (
 	"errors"
 	"io"
 	"io/fs"
-	"iter"
-	"path"
 	"slices"
 	"strings"
 
@@ -20,22 +21,22 @@ import (
 type Machine struct {
 	Files   ports.FileSystem
 	Windows bool
-	// Failed, when set, is told of each look that failed and so does not show that nothing is there.
+	// Failed, when set, is called for each failure that leaves it unknown whether something is at a path.
 	Failed func(name string, err error)
 
-	// seen is nil unless the machine remembers.
-	seen map[string]sighting
+	// cache is nil unless the machine comes from [Machine.Cached].
+	cache map[string]cachedEntry
 }
 
-// sighting is what was at a path, and a link's target.
-type sighting struct {
+// cachedEntry is what was at a path, and a link's target.
+type cachedEntry struct {
 	ports.Info
 	target string
 }
 
-// Cached returns a machine that looks at each path once. It is for one goroutine and one moment.
+// Cached returns a machine that looks at each path once. It is for one goroutine, and for a short while.
 func (m Machine) Cached() Machine {
-	m.seen = map[string]sighting{}
+	m.cache = map[string]cachedEntry{}
 	return m
 }
 
@@ -66,79 +67,6 @@ func In(files ports.FileSystem, root, below string, use func(ports.Folder) error
 		defer folder.Close()
 	}
 	return use(folder)
-}
-
-// Base returns the last name in a path, whichever system's separators it has.
-func Base(name string) string { return name[strings.LastIndexAny(name, `/\`)+1:] }
-
-// Slashed writes a path with "/".
-func (m Machine) Slashed(name string) string {
-	if m.Windows {
-		return strings.ReplaceAll(name, `\`, "/")
-	}
-	return name
-}
-
-// cutVolume parts a path into its volume, which ends in "/", and the rest as it is written.
-func (m Machine) cutVolume(name string) (volume, rest string) {
-	name = m.Slashed(name)
-	switch {
-	case m.Windows && strings.HasPrefix(name, "//") && strings.Count(name, "/") >= 3:
-		volume = strings.Join(strings.SplitN(name, "/", 5)[:4], "/") + "/"
-	case m.Windows && strings.HasPrefix(name[min(len(name), 1):], ":/"):
-		volume = name[:len("C:/")]
-	case !m.Windows && strings.HasPrefix(name, "/"):
-		volume = "/"
-	}
-	return volume, name[min(len(volume), len(name)):]
-}
-
-// Split parts a path into its volume, which ends in "/", and the tidied rest. A relative path has no volume.
-func (m Machine) Split(name string) (volume, rest string) {
-	volume, rest = m.cutVolume(name)
-	return volume, path.Clean("/" + rest)[1:]
-}
-
-// From returns name as it is if it is absolute, and otherwise from folder on. It tidies nothing.
-func (m Machine) From(folder, name string) string {
-	if volume, _ := m.cutVolume(name); volume != "" {
-		return m.Slashed(name)
-	}
-	return Join(m.Slashed(folder), m.Slashed(name))
-}
-
-// Clean tidies an absolute path, without regard for links.
-func (m Machine) Clean(name string) string {
-	volume, rest := m.Split(name)
-	return volume + rest
-}
-
-// Join puts a relative path after a folder.
-func Join[P ~string](folder string, below P) string {
-	if below == "" {
-		return folder
-	}
-	return strings.TrimSuffix(folder, "/") + "/" + string(below)
-}
-
-// Parent returns the folder that holds a path, and the path's last name. A volume is its own parent, with no name.
-func (m Machine) Parent(name string) (folder, last string) {
-	volume, rest := m.Split(name)
-	above, last := path.Split(rest)
-	return volume + strings.TrimSuffix(above, "/"), last
-}
-
-// Ancestry yields a path and then every folder above it.
-func (m Machine) Ancestry(name string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for at := m.Clean(name); yield(at); {
-			above, last := m.Parent(at)
-			if last == "" {
-				return
-			}
-			at = above
-		}
-	}
 }
 
 // Lookup describes what is at a path, a link as a link. Its Kind is [ports.Absent] if that cannot be told.
@@ -215,16 +143,16 @@ func (m Machine) Inside(folder, name string) (below string, inside bool) {
 
 // folderID is zero for what is no folder.
 func (m Machine) folderID(name string) ports.ID {
-	if seen, known := m.seen[name]; known && seen.Kind != ports.Directory {
+	if seen, known := m.cache[name]; known && seen.Kind != ports.Directory {
 		return ports.ID{}
 	} else if known {
 		return seen.ID
 	}
 	id, err := m.Identify(name)
 	m.Report(name, err)
-	if err == nil && m.seen != nil {
+	if err == nil && m.cache != nil {
 		_, last := m.Parent(name)
-		m.seen[name] = sighting{Info: ports.Info{Name: last, Kind: ports.Directory, ID: id}}
+		m.cache[name] = cachedEntry{Info: ports.Info{Name: last, Kind: ports.Directory, ID: id}}
 	}
 	return id
 }
@@ -236,5 +164,5 @@ func (m Machine) Overlap(a, b string) bool {
 	return holds || held
 }
 
-// Usable is false of what some network drives give for every entry.
+// Usable reports whether an ID tells entries apart. Some network drives give every entry the index 0.
 func Usable(id ports.ID) bool { return id.Index != 0 }

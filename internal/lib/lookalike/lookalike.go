@@ -15,7 +15,7 @@ import (
 
 // Fold gives one spelling to texts that look the same.
 func Fold(s string) string {
-	if isASCII(s) {
+	if IsASCII(s) {
 		return s
 	}
 	return strings.Map(foldRune, norm.NFKD.String(s))
@@ -37,13 +37,13 @@ func foldRune(r rune) rune {
 	return r
 }
 
-func isASCII(s string) bool {
+// IsASCII reports whether s has only ASCII characters, and so no other spelling.
+func IsASCII(s string) bool {
+	var all byte
 	for i := range len(s) {
-		if s[i] >= utf8.RuneSelf {
-			return false
-		}
+		all |= s[i]
 	}
-	return true
+	return all < utf8.RuneSelf
 }
 
 // Find returns the first part of text that looks like wanted, and where it starts. The part is empty if there is none.
@@ -87,7 +87,7 @@ func Contrast(found, written string) string {
 	for head+tail < min(len(a), len(b)) && a[len(a)-1-tail] == b[len(b)-1-tail] {
 		tail++
 	}
-	if isASCII(string(a[head:len(a)-tail])) && isASCII(string(b[head:len(b)-tail])) {
+	if IsASCII(string(a[head:len(a)-tail])) && IsASCII(string(b[head:len(b)-tail])) {
 		return ""
 	}
 	return excerpt(a, head) + " where you wrote " + excerpt(b, head)

@@ -17,7 +17,7 @@ const (
 	maxClassRunes = 512
 )
 
-// choice is needles of which at least one is found.
+// choice is a set of needles, at least one of which is in every match.
 type choice []needle
 
 func anything() choice { return choice{nil} }
@@ -36,6 +36,7 @@ func (c choice) cost() float64 {
 	return cost
 }
 
+// useless is the cost of needles that rule out nothing.
 const useless = 1e9
 
 // then returns each needle of c followed by each of next, unless that is too much.
@@ -57,6 +58,7 @@ func (c choice) then(next choice) (choice, bool) {
 
 // facts is what holds for every match of a part of the pattern.
 type facts struct {
+	// The match starts with a needle of starts, ends with one of ends, and contains one of holds.
 	starts, ends, holds choice
 	// whole says that the needles, the same in all three, span the match.
 	whole bool
@@ -66,6 +68,7 @@ func exactly(c choice) facts { return facts{c, c, c, true} }
 
 func unknown() facts { return facts{anything(), anything(), anything(), false} }
 
+// then returns the facts of one part followed by another.
 func (f facts) then(next facts) facts {
 	joint, fits := f.ends.then(next.starts)
 	if fits && f.whole && next.whole {

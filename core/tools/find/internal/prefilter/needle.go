@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// byteSet is the bytes that may stand at one place.
+// byteSet is the bytes that one position of a needle accepts.
 type byteSet struct {
 	bits [4]uint64
 	// share guesses how much of a typical text these bytes make up.
@@ -65,7 +65,7 @@ func shareOf(b byte) float64 {
 	return 0.001
 }
 
-// needle is a run of places. The empty one is found everywhere.
+// needle is a string to look for, with a set of bytes at each position. The empty one is found everywhere.
 type needle []*byteSet
 
 func (n needle) isAt(text []byte, start int) bool {
@@ -108,14 +108,14 @@ func (n needle) mayOverlap(word string) bool {
 
 // chance guesses how often the needle starts at a given byte.
 func (n needle) chance() float64 {
-	// Letters keep company far more often than their shares suggest.
-	const company = 2
+	// Letters follow each other far more often than their shares alone suggest.
+	const correlation = 2
 	chance := 1.0
 	for i, set := range n {
 		if i == 0 {
 			chance = set.share
 		} else {
-			chance *= min(company*set.share, 1)
+			chance *= min(correlation*set.share, 1)
 		}
 	}
 	return min(chance, 1)

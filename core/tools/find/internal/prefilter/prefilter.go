@@ -3,7 +3,11 @@
 //
 // It derives needles from the parsed pattern: runs of byte classes, of which
 // every match holds at least one. It may let any line through, so the caller
-// confirms each; it never holds back a line that matches.
+// confirms each; it never holds back a line that matches. Read it in this order:
+//
+//   - needle.go and derive.go: what a needle is, and which ones a pattern has
+//   - rarebyte.go and sampler.go: the two ways of finding them in a text
+//   - signature.go: ruling out a whole file without reading it
 package prefilter
 
 import (
@@ -18,7 +22,7 @@ type Prefilter struct {
 	// that the text must be masked first. Otherwise only what gets through must be.
 	NeedsMasks bool
 
-	// trigrams stand for the needles, but not for the odd characters that a class may match beside them.
+	// trigrams are the needles as signatures see them. They leave out the characters of [analysis.odd], and hasOdd says if there are any.
 	trigrams []trigrams
 	hasOdd   bool
 }
@@ -31,7 +35,7 @@ type finder interface {
 // maskCost is the nanoseconds that masking takes for a byte.
 const maskCost = 0.5
 
-// New makes the prefilter for a pattern that is matched against single lines, in which mask may stand for any part.
+// New makes the prefilter for a pattern that is matched against single lines, any part of which may have been replaced by mask.
 func New(pattern *syntax.Regexp, mask string) *Prefilter {
 	var a analysis
 	needles := a.of(pattern.Simplify()).holds
@@ -47,7 +51,8 @@ func New(pattern *syntax.Regexp, mask string) *Prefilter {
 		needles = apart
 	}
 	odd := slices.DeleteFunc(choice(a.odd[:]), func(n needle) bool { return n == nil })
-	return &Prefilter{finders: slices.Concat(needles.finders(), odd.finders()), NeedsMasks: needsMasks, trigrams: apart.trigrams(), hasOdd: len(odd) > 0}
+	finders := slices.Concat(needles.finders(), odd.finders())
+	return &Prefilter{finders: finders, NeedsMasks: needsMasks, trigrams: apart.trigrams(), hasOdd: len(odd) > 0}
 }
 
 // finders picks the way of finding that should take less time.
@@ -78,7 +83,7 @@ func (p *Prefilter) Cursor() *Cursor {
 	return &Cursor{finders: p.finders, found: make([]int, len(p.finders))}
 }
 
-// Start turns to a text.
+// Start moves the cursor to the beginning of a new text.
 func (c *Cursor) Start(text []byte) {
 	c.text = text
 	for i := range c.found {

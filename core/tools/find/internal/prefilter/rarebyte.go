@@ -9,10 +9,10 @@ const (
 	stopCost   = 12   // either of them stopping for a closer look
 )
 
-// rareByte lets the processor's vector instructions run to one byte value.
+// rareByte finds needles by their least common byte, which bytes.IndexByte looks for with vector instructions.
 type rareByte struct {
 	value byte
-	// anchors are the needles that were given this byte, and where in each it stands.
+	// anchors are the needles that were given this byte, and its position in each.
 	anchors []stretch
 }
 

@@ -10,7 +10,7 @@ const (
 	maxGram   = 4
 	hashBits  = 13
 	maxHashed = 512
-	// skimmed samples share one branch.
+	// skimmed is how many samples [sampler.skim] tests with one branch.
 	skimmed = 4
 )
 
@@ -18,7 +18,7 @@ const (
 // needle is long enough to cover one sample, so a sample that is part of no
 // needle rules out all that lies around it.
 //
-// Each needle lends a stretch of the same width, and gets a lane of that many
+// A stretch of the same width is taken from each needle, and gets a lane of that many
 // bits in a word. Needles share a lane when there are too many.
 type sampler struct {
 	// tables[i][b] has a bit for each place in a lane where a gram with b as its byte i can start.

@@ -13,7 +13,7 @@ const (
 	slotBits = 18
 	// A signature is a Bloom filter. With these figures it takes one absent trigram in eleven for present.
 	bitsPerGram, probes = 5, 3
-	// maxSpellings bounds the trigrams that stand for three places of a needle.
+	// maxSpellings bounds the trigrams that three positions of a needle are expanded to.
 	maxSpellings = 8
 )
 
@@ -26,7 +26,7 @@ type Signature struct {
 // Bytes is the memory that it takes.
 func (s *Signature) Bytes() int { return 8*len(s.words) + 32 }
 
-// slot stands for a trigram, and for the few others with the same hash.
+// slot is the hash of a trigram, which a few others share.
 type slot uint32
 
 func slotOf(gram uint32) slot {
