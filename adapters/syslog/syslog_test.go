@@ -129,10 +129,10 @@ func TestRsyslogGetsEveryRecordAcrossOutagesAndRestarts(t *testing.T) {
 			testkit.Eventually(t, "the last record arrives", func() bool { return strings.Contains(r.received(), records[len(records)-1].Hash) })
 			witness, err := trail.ReadWitness(strings.NewReader(r.received()))
 			testkit.Must(t, err)
-			record, err := wiring.OpenRecord(hostkeep.Config{StateDir: w.State})
+			state, err := wiring.OpenState(hostkeep.Config{StateDir: w.State})
 			testkit.Must(t, err)
-			defer record.Close()
-			if summary, err := record.VerifyAgainst(witness); err != nil || summary.Witnessed != uint64(len(records)) {
+			defer state.Close()
+			if summary, err := trail.Verify(state.Journal, state.Store, witness); err != nil || summary.Witnessed != uint64(len(records)) {
 				t.Errorf("of %d records: %+v, %v", len(records), summary, err)
 			}
 		})

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hostkeep/hostkeep/core/audit"
+	"github.com/hostkeep/hostkeep/internal/system"
 	"github.com/hostkeep/hostkeep/internal/trail"
 	"github.com/hostkeep/hostkeep/internal/wiring"
 )
@@ -20,16 +22,17 @@ func auditCommand() *cobra.Command {
 	return group("audit", "Read and check the record of every call", verifyCommand(), showCommand(), touchedCommand(), pruneCommand())
 }
 
-func withRecord(command *cobra.Command, use func(*wiring.Record) error) error {
-	settings, err := loadConfig(command)
+// withState opens the state folder for as long as use takes.
+func withState(command *cobra.Command, use func(*wiring.State) error) error {
+	settings, err := configSource(command).Load()
 	if err != nil {
 		return err
 	}
-	record, err := wiring.OpenRecord(settings)
+	state, err := wiring.OpenState(settings)
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(record), record.Close())
+	return errors.Join(use(state), state.Close())
 }
 
 func verifyCommand() *cobra.Command {
@@ -45,10 +48,11 @@ func verifyCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("%s: %w", against, err)
 			}
-			return withRecord(command, func(record *wiring.Record) error { return verify(record, witness) })
+			return withState(command, func(state *wiring.State) error { return verify(state, witness) })
 		},
 	}
-	command.Flags().StringVar(&against, "against", "", "also compare with this `FILE` from the collector, which exposes a journal that was rewritten whole")
+	command.Flags().StringVar(&against, "against", "",
+		"also compare with this `FILE` from the collector, which exposes a journal that was rewritten whole")
 	return command
 }
 
@@ -64,8 +68,8 @@ func readWitness(name string) (*trail.Witness, error) {
 	return trail.ReadWitness(file)
 }
 
-func verify(record *wiring.Record, witness *trail.Witness) error {
-	summary, err := record.VerifyAgainst(witness)
+func verify(state *wiring.State, witness *trail.Witness) error {
+	summary, err := trail.Verify(state.Journal, state.Store, witness)
 	if _, broken := errors.AsType[*trail.Break](err); broken {
 		return fmt.Errorf("the chain is broken: %w", err)
 	} else if err != nil {
@@ -92,6 +96,7 @@ type listingFlags struct {
 }
 
 func (f *listingFlags) register(command *cobra.Command) {
+	command.PreRunE = f.parse
 	flags := command.Flags()
 	flags.StringVar(&f.since, "since", "", "from this `TIME` on: 30m, 2d, 14:05 or \"2026-03-01 09:00\"")
 	flags.StringVar(&f.until, "until", "", "before this `TIME`")
@@ -102,19 +107,21 @@ func (f *listingFlags) register(command *cobra.Command) {
 	flags.BoolVar(&f.asJSON, "json", false, "print the journal's own lines, intents included")
 }
 
-func (f *listingFlags) print(command *cobra.Command, record *wiring.Record, wanted func(audit.Record) bool) (err error) {
+func (f *listingFlags) parse(*cobra.Command, []string) (err error) {
 	if f.since != "" {
-		if f.Since, err = parseMoment("--since", f.since, time.Now()); err != nil {
+		if f.Since, err = parseMoment("--since", f.since); err != nil {
 			return err
 		}
 	}
 	if f.until != "" {
-		if f.Until, err = parseMoment("--until", f.until, time.Now()); err != nil {
-			return err
-		}
+		f.Until, err = parseMoment("--until", f.until)
 	}
+	return err
+}
+
+func (f *listingFlags) print(ctx context.Context, state *wiring.State, wanted func(audit.Record) bool) error {
 	printed := false
-	for r, err := range record.Select(command.Context(), f.Filter) {
+	for r, err := range trail.Select(ctx, state.Journal, f.Filter) {
 		if err == nil && wanted(r) && (r.Event != audit.EventIntent || f.asJSON || f.Tool == audit.EventIntent) {
 			printed, err = true, f.printOne(r)
 		}
@@ -136,7 +143,8 @@ func (f *listingFlags) printOne(r audit.Record) error {
 	if r.Count > 1 {
 		details = fmt.Sprint(r.Count, " times")
 	}
-	line := fmt.Sprintf("%6d  %s  %-12s %-18s %-18s %s", r.Seq, r.Time.Format(time.RFC3339), cmp.Or(r.Client, "-"), cmp.Or(r.Tool, "["+r.Event+"]"), r.Outcome, details)
+	who, what := cmp.Or(r.Client, "-"), cmp.Or(r.Tool, "["+r.Event+"]")
+	line := fmt.Sprintf("%6d  %s  %-12s %-18s %-18s %s", r.Seq, r.Time.Format(time.RFC3339), who, what, r.Outcome, details)
 	_, err := fmt.Println(strings.TrimRight(line, " "))
 	return err
 }
@@ -147,8 +155,8 @@ func showCommand() *cobra.Command {
 		Use: "show", Short: "Print the records, oldest first", Args: cobra.NoArgs,
 		Example: "  hostkeep audit show --since 2h --client laptop --outcome hidden",
 		RunE: func(command *cobra.Command, _ []string) error {
-			return withRecord(command, func(record *wiring.Record) error {
-				return listing.print(command, record, func(audit.Record) bool { return true })
+			return withState(command, func(state *wiring.State) error {
+				return listing.print(command.Context(), state, func(audit.Record) bool { return true })
 			})
 		},
 	}
@@ -162,12 +170,16 @@ func touchedCommand() *cobra.Command {
 		Use: "touched PROJECT PATH", Short: "Print the calls that used a file, or a whole folder that holds it", Args: cobra.ExactArgs(2),
 		Example: "  hostkeep audit touched shop src/main.go",
 		RunE: func(command *cobra.Command, args []string) error {
-			return withRecord(command, func(record *wiring.Record) error {
-				touched, err := record.Touched(args[0], args[1])
+			path, err := system.Syntax.Parse(args[1])
+			if err != nil {
+				return err
+			}
+			return withState(command, func(state *wiring.State) error {
+				touched, err := trail.Touched(state.Store, args[0], path)
 				if err != nil {
 					return err
 				}
-				return listing.print(command, record, touched)
+				return listing.print(command.Context(), state, touched)
 			})
 		},
 	}
@@ -177,22 +189,21 @@ func touchedCommand() *cobra.Command {
 
 func pruneCommand() *cobra.Command {
 	var before string
+	var moment time.Time
 	command := &cobra.Command{
 		Use: "prune --before TIME", Short: "Remove old days, in a way that still verifies", Args: cobra.NoArgs,
 		Example: "  hostkeep audit prune --before 90d",
-		RunE: func(command *cobra.Command, _ []string) error {
-			moment, err := parseMoment("--before", before, time.Now())
-			if err != nil {
-				return err
-			}
-			return withConfiguredKeeper(command, func(keeper *wiring.Keeper) error {
-				removed, err := keeper.Prune(moment)
-				if err == nil {
-					fmt.Printf("Records removed: %d.\n", removed)
-				}
-				return err
-			})
+		PreRunE: func(*cobra.Command, []string) (err error) {
+			moment, err = parseMoment("--before", before)
+			return err
 		},
+		RunE: withKeeper(everything, func(s session) error {
+			removed, err := s.Prune(moment)
+			if err == nil {
+				fmt.Printf("Records removed: %d.\n", removed)
+			}
+			return err
+		}),
 	}
 	command.Flags().StringVar(&before, "before", "", "remove the whole days (UTC) that ended before this `TIME`: 90d or 2026-03-01")
 	return command

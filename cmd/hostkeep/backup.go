@@ -7,30 +7,23 @@ import (
 
 	"github.com/hostkeep/hostkeep/internal/backup"
 	"github.com/hostkeep/hostkeep/internal/packs"
-	"github.com/hostkeep/hostkeep/internal/wiring"
 )
 
 func backupCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "backup FILE", Short: "Write the configuration and the packs into a new zip, with no approval, grant or key",
 		Example: "  hostkeep backup ~/hostkeep-backup.zip", Args: cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			settings, err := loadConfig(command)
-			if err != nil {
-				return err
+		RunE: withKeeper(everything, func(s session) error {
+			count, err := backup.Write(s.Keeper, s.args[0])
+			switch {
+			case err != nil:
+			case s.settings.Modules.Packs:
+				fmt.Printf("Wrote %s, with the configuration and %d pack(s).\n", s.args[0], count)
+			default:
+				fmt.Printf("Wrote %s, with the configuration. Packs are off, so it holds none.\n", s.args[0])
 			}
-			return withKeeper(command, settings, func(keeper *wiring.Keeper) error {
-				count, err := backup.Write(keeper, args[0])
-				switch {
-				case err != nil:
-				case settings.Modules.Packs:
-					fmt.Printf("Wrote %s, with the configuration and %d pack(s).\n", args[0], count)
-				default:
-					fmt.Printf("Wrote %s, with the configuration. Packs are off, so it holds none.\n", args[0])
-				}
-				return err
-			})
-		},
+			return err
+		}),
 	}
 }
 

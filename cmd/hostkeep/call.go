@@ -14,8 +14,7 @@ import (
 )
 
 func callCommand() *cobra.Command {
-	var folders folderFlags
-	var dirs []string
+	var dirs dirFlags
 	command := &cobra.Command{
 		Use:   "call TOOL [JSON]",
 		Short: "Make one call as a client would, and print the answer",
@@ -33,7 +32,7 @@ JSON, the arguments are read from standard input.`,
 					return err
 				}
 			}
-			keeper, err := folders.open(command, dirs)
+			keeper, err := dirs.open(command)
 			if err != nil {
 				return err
 			}
@@ -42,11 +41,12 @@ JSON, the arguments are read from standard input.`,
 			return errors.Join(printResult(keeper.Call(command.Context(), client, args[0], arguments)), keeper.Close())
 		},
 	}
-	folders.register(command)
-	command.Flags().StringArrayVar(&dirs, "dir", nil, "a `DIR` to serve as a project")
+	dirs.register(command)
+	command.Flags().StringArrayVar(&dirs.Paths, "dir", nil, "a `DIR` to serve as a project")
 	return command
 }
 
+// printResult sends the payload to standard output, and the facts or a refusal to standard error.
 func printResult(result core.Result) error {
 	for i, block := range result.Blocks {
 		out, text := os.Stdout, block.Text

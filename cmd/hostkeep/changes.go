@@ -48,16 +48,12 @@ been taken back. Secrets in it are not masked.`,
   hostkeep changes 66170c1f3a2b4e7d             the files, changes and runs of one
   hostkeep changes 66170c1f3a2b4e7d --diff --file src/app.js
   hostkeep undo 66170c1f3a2b4e7d --stretch      take it all back`,
-		Args: cobra.MaximumNArgs(1),
-		RunE: func(command *cobra.Command, ids []string) error {
-			if err := flags.parse(command, len(ids) > 0); err != nil {
-				return err
-			}
-			return withConfiguredKeeper(command, func(keeper *wiring.Keeper) error {
-				out := bufio.NewWriter(os.Stdout)
-				return errors.Join(flags.run(command.Context(), out, keeper, ids), out.Flush())
-			})
-		},
+		Args:    cobra.MaximumNArgs(1),
+		PreRunE: flags.parse,
+		RunE: withKeeper(everything, func(s session) error {
+			out := bufio.NewWriter(os.Stdout)
+			return errors.Join(flags.run(s.ctx, out, s.Keeper, s.args), out.Flush())
+		}),
 	}
 	set := command.Flags()
 	set.BoolVar(&flags.diff, "diff", false, "print the diff: of CHANGE's stretch, else of the latest, or of all that --since or --limit choose")
@@ -70,8 +66,8 @@ been taken back. Secrets in it are not masked.`,
 	return command
 }
 
-func (f *changesFlags) parse(command *cobra.Command, named bool) (err error) {
-	since, limited := command.Flag("since").Changed, command.Flag("limit").Changed
+func (f *changesFlags) parse(command *cobra.Command, ids []string) (err error) {
+	named, since, limited := len(ids) > 0, command.Flag("since").Changed, command.Flag("limit").Changed
 	switch {
 	case named && (since || limited || f.filter.ClientName+f.filter.Project != ""):
 		return usagef("--since, --limit, --client and --project choose among stretches; leave them out when you name one")
@@ -80,7 +76,7 @@ func (f *changesFlags) parse(command *cobra.Command, named bool) (err error) {
 	case f.limit < 1:
 		return usagef("--limit must be 1 or more")
 	case since:
-		if f.filter.Since, err = parseMoment("--since", f.since, time.Now()); err != nil {
+		if f.filter.Since, err = parseMoment("--since", f.since); err != nil {
 			return err
 		}
 		if !limited {

@@ -70,6 +70,7 @@ func openForConsole(command *cobra.Command) (keeper *wiring.Keeper, err error) {
 	if keeper, err = wiring.Open(command.Context(), settings, options); err != nil {
 		return nil, fault
 	}
-	fmt.Fprintf(os.Stderr, "The console works without your configuration until you mend it, on the state folder %s: %v\n", keeper.Config().StateDir, fault)
+	fmt.Fprintf(os.Stderr, "The console works without your configuration until you mend it, on the state folder %s: %v\n",
+		keeper.Config().StateDir, fault)
 	return keeper, nil
 }

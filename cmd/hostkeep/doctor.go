@@ -15,9 +15,10 @@ import (
 func doctorCommand() *cobra.Command {
 	var try, walls bool
 	command := &cobra.Command{
-		Use: "doctor", Short: "Check the set-up, and say how to fix what is wrong; exit 1 if something does not work", Args: cobra.NoArgs,
+		Use: "doctor", Short: "Check the set-up, and say how to fix what is wrong; exit 1 if something does not work",
+		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
-			tell := func(finding doctor.Finding) {
+			report := func(finding doctor.Finding) {
 				const indent = "\n      "
 				fmt.Printf("%-4s  %s: %s\n", finding.Level, finding.Topic, strings.ReplaceAll(finding.Text, "\n", indent))
 				if finding.Fix != "" {
@@ -32,17 +33,15 @@ func doctorCommand() *cobra.Command {
 				if missing != nil {
 					return missing
 				}
-				for finding := range doctor.Walls(command.Context(), program) {
-					tell(finding)
-				}
+				doctor.Walls(command.Context(), program, report)
 				return err
 			}
 			examined := doctor.Examine(command.Context(), configSource(command))
 			for _, finding := range examined.Findings {
-				tell(finding)
+				report(finding)
 			}
 			if try {
-				examined.Try(command.Context(), tell)
+				examined.Try(command.Context(), report)
 			} else if slices.ContainsFunc(examined.Findings, func(finding doctor.Finding) bool { return finding.Topic == "task" }) {
 				fmt.Println("\nNo task was run. To see whether they work: hostkeep doctor --try")
 			}

@@ -36,6 +36,7 @@ func run() int {
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 
+	// An error before the command begins is cobra's, about the command line.
 	root, began := rootCommand(), false
 	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
 	command, err := root.ExecuteContextC(ctx)
@@ -66,7 +67,8 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.PersistentFlags().String("config", "", "configuration `FILE` (default: $HOSTKEEP_CONFIG, else hostkeep/config.yaml in your configuration folder)")
+	root.PersistentFlags().String("config", "",
+		"configuration `FILE` (default: $HOSTKEEP_CONFIG, else hostkeep/config.yaml in your configuration folder)")
 	root.AddCommand(
 		initCommand(),
 		connectCommand(),

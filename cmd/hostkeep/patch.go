@@ -9,7 +9,6 @@ import (
 
 	"github.com/mattn/go-isatty"
 
-	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/review"
 )
@@ -78,19 +77,4 @@ func escapeControls(line string) string {
 		}
 	}
 	return out.String()
-}
-
-// clientLabel adds the start of a key's id, which tells the client from any other of its name.
-func clientLabel(client string) string {
-	if name, key, hasKey := strings.Cut(client, audit.KeyMark); hasKey {
-		return fmt.Sprintf("%s (key %.4s)", name, key)
-	}
-	return client
-}
-
-func plural(n int, thing string) string {
-	if n == 1 {
-		return "1 " + thing
-	}
-	return fmt.Sprintf("%d %ss", n, thing)
 }

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -21,7 +20,6 @@ import (
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/console"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
-	"github.com/hostkeep/hostkeep/internal/system"
 	"github.com/hostkeep/hostkeep/internal/wiring"
 )
 
@@ -52,21 +50,17 @@ changed since, nothing is undone.`,
   hostkeep undo 66170c1f3a2b4e7d --stretch      take back its whole stretch of work
   hostkeep undo --since 30m --dry-run           see what going back half an hour would do
   hostkeep undo --since 14:05 --client claude --file src/app.js`,
-		Args: cobra.MaximumNArgs(1),
-		RunE: func(command *cobra.Command, ids []string) error {
-			if err := flags.parse(command, len(ids) > 0); err != nil {
-				return err
+		Args:    cobra.MaximumNArgs(1),
+		PreRunE: flags.parse,
+		RunE: withKeeper(everything, func(s session) error {
+			switch {
+			case len(s.args) > 0:
+				return flags.undoFrom(s.ctx, s.Keeper, s.args[0])
+			case flags.since != "":
+				return flags.undoRuns(s.ctx, s.Keeper)
 			}
-			return withConfiguredKeeper(command, func(keeper *wiring.Keeper) error {
-				switch {
-				case len(ids) > 0:
-					return flags.undoFrom(command.Context(), keeper, ids[0])
-				case flags.since != "":
-					return flags.undoRuns(command.Context(), keeper)
-				}
-				return flags.list(keeper.History())
-			})
-		},
+			return flags.list(s.History())
+		}),
 	}
 	set := command.Flags()
 	set.StringVar(&flags.since, "since", "", "undo everything since a `TIME`, like 30m, 2d, 14:05 or \"2026-03-01 09:00\"")
@@ -82,8 +76,8 @@ changed since, nothing is undone.`,
 	return command
 }
 
-func (f *undoFlags) parse(command *cobra.Command, named bool) (err error) {
-	since := command.Flag("since").Changed
+func (f *undoFlags) parse(command *cobra.Command, ids []string) (err error) {
+	named, since := len(ids) > 0, command.Flag("since").Changed
 	switch {
 	case named && (since || f.filter.Project != "" || f.filter.ClientName != "" && !f.andLater):
 		return usagef("--since, --client and --project choose among changes; leave them out when you name one")
@@ -94,44 +88,12 @@ func (f *undoFlags) parse(command *cobra.Command, named bool) (err error) {
 	case !named && !since && (f.options.SkipConflicts || len(f.files) > 0):
 		return usagef("name a CHANGE to undo, or give --since")
 	case since:
-		if f.filter.Since, err = parseMoment("--since", f.since, time.Now()); err != nil {
+		if f.filter.Since, err = parseMoment("--since", f.since); err != nil {
 			return err
 		}
 	}
 	f.options.Paths, err = parseFiles(f.files)
 	return err
-}
-
-func parseFiles(files []string) (paths []project.Path, _ error) {
-	for _, file := range files {
-		path, err := system.Syntax.Parse(file)
-		if err != nil {
-			return nil, usagef("--file: %s", refusal.From(err).Message)
-		}
-		paths = append(paths, path)
-	}
-	return paths, nil
-}
-
-// parseMoment reads a length of time before now, or a time on the local clock.
-func parseMoment(flag, written string, now time.Time) (time.Time, error) {
-	if days, err := strconv.ParseUint(strings.TrimSuffix(written, "d"), 10, 16); err == nil && strings.HasSuffix(written, "d") {
-		return now.AddDate(0, 0, -int(days)), nil
-	}
-	if ago, err := time.ParseDuration(written); err == nil && ago > 0 {
-		return now.Add(-ago), nil
-	}
-	for _, text := range []string{written, now.Format(time.DateOnly) + " " + written} {
-		for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", time.DateOnly} {
-			if moment, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
-				if moment.After(now) {
-					return moment, usagef("%s: %s is still to come; add the date if you mean an earlier day", flag, moment.Format(time.DateTime))
-				}
-				return moment, nil
-			}
-		}
-	}
-	return now, usagef("%s: %q is not a time like 30m, 2d, 14:05 or \"2026-03-01 09:00\"", flag, written)
 }
 
 func (f *undoFlags) list(history *change.History) error {

@@ -14,26 +14,24 @@ import (
 // Shareable is a report for strangers. It is built from Hostkeep's own fixed words
 // and from counts alone, so no setting's value, name, path or address can be in it.
 func (e *Examination) Shareable() string {
-	var out strings.Builder
-	fmt.Fprintf(&out, "Hostkeep %s, %s, %s/%s\nConfinement: %s\n", system.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH, e.confinement)
 	checks, settings := map[string]int{}, map[string]int{}
 	for _, finding := range e.Findings {
 		checks[finding.Topic+" "+string(finding.Level)]++
 	}
 	countSettings(settings, "", reflect.ValueOf(e.written))
-	// An outcome is read from a file, so one that is not a plain word is not repeated.
-	outcomes := maps.Clone(e.outcomes)
-	maps.DeleteFunc(outcomes, func(outcome string, _ int) bool { return strings.Trim(outcome, "abcdefghijklmnopqrstuvwxyz_") != "" })
-	for _, section := range []struct {
-		title  string
-		counts map[string]int
-	}{{"Checks (hostkeep doctor has the details)", checks}, {"Settings that are given", settings}, {"Calls in the last day", outcomes}} {
-		fmt.Fprintf(&out, "\n%s:\n", section.title)
-		for _, name := range slices.Sorted(maps.Keys(section.counts)) {
-			fmt.Fprintf(&out, "%6d  %s\n", section.counts[name], name)
-		}
+	return fmt.Sprintf("Hostkeep %s, %s, %s/%s\n", system.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH) +
+		fmt.Sprintf("Confinement: %s\n", e.confinement) +
+		section("Checks (hostkeep doctor has the details)", checks) +
+		section("Settings that are given", settings) +
+		section("Calls in the last day", e.outcomes)
+}
+
+func section(title string, counts map[string]int) string {
+	text := "\n" + title + ":\n"
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		text += fmt.Sprintf("%6d  %s\n", counts[name], name)
 	}
-	return out.String()
+	return text
 }
 
 // countSettings counts the keys that have a value. A name that the owner chose becomes "*".

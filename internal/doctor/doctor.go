@@ -1,4 +1,7 @@
 // Package doctor checks a set-up, and says how to mend what is wrong.
+//
+// It has three entries: [Examine] in doctor.go, which calls the checks in state.go, machine.go and projects.go;
+// [Examination.Try] in try.go, which runs tasks; and [Walls] in walls.go.
 package doctor
 
 import (
@@ -58,33 +61,39 @@ type Examination struct {
 func Examine(ctx context.Context, source config.Source) *Examination {
 	e := &Examination{drafted: map[string]bool{}, outcomes: map[string]int{}}
 	if privilege := system.Privilege(); privilege != "" {
-		e.add(Risky, "user", "Hostkeep runs "+privilege, "start it as a standard user")
+		e.warn("user", "Hostkeep runs "+privilege, "start it as a standard user")
 	}
+	if err := e.examine(ctx, source); err != nil {
+		e.fail("configuration", err.Error(), "correct it; docs/configuration.md explains each key")
+	}
+	return e
+}
+
+// examine stops at a fault in the configuration, and returns it.
+func (e *Examination) examine(ctx context.Context, source config.Source) error {
 	written, err := source.Load()
-	if err == nil {
-		e.written = written
-		e.config, err = config.Resolve(written)
-	}
 	if err != nil {
-		e.add(Broken, "configuration", err.Error(), "correct it; docs/configuration.md explains each key")
-		return e
+		return err
+	}
+	e.written = written
+	if e.config, err = config.Resolve(written); err != nil {
+		return err
 	}
 	e.checkExposure()
 	if !e.checkState(ctx) {
-		return e
+		return nil
 	}
 	// An examination sends nothing, so the keeper gets no collector.
 	written.Forward = config.Forward{}
 	k, err := wiring.Open(ctx, written, wiring.Options{})
 	if err != nil {
-		e.add(Broken, "configuration", err.Error(), "correct it; docs/configuration.md explains each key")
-		return e
+		return err
 	}
 	defer k.Close()
 	e.checkFile()
 	e.checkModules()
 	if _, err := k.Keys().List(); err != nil {
-		e.add(Broken, "state", err.Error(), "remove that file from the state folder, and make the key again")
+		e.fail("state", err.Error(), "remove that file from the state folder, and make the key again")
 	}
 	e.checkConfinement(k)
 	e.checkGit(ctx, k)
@@ -93,12 +102,13 @@ func Examine(ctx context.Context, source config.Source) *Examination {
 		e.checkDraft(ctx, k, p)
 		e.checkTasks(k, p)
 	}
-	return e
+	return nil
 }
 
-func (e *Examination) add(level Level, topic, text, fix string) {
-	e.Findings = append(e.Findings, Finding{level, topic, text, fix})
-}
+func (e *Examination) ok(topic, text string)        { e.add(Finding{Fine, topic, text, ""}) }
+func (e *Examination) warn(topic, text, fix string) { e.add(Finding{Risky, topic, text, fix}) }
+func (e *Examination) fail(topic, text, fix string) { e.add(Finding{Broken, topic, text, fix}) }
+func (e *Examination) add(finding Finding)          { e.Findings = append(e.Findings, finding) }
 
 // openToOthers goes by mode, which says nothing on Windows.
 func openToOthers(path string, bits os.FileMode) bool {
@@ -114,13 +124,15 @@ func replaceable(file string) bool {
 func (e *Examination) checkFile() {
 	switch file := e.config.File; {
 	case len(e.config.Projects) == 0:
-		e.add(Risky, "configuration", "no project is configured, so only folders named on the command line are served", "run: hostkeep init DIR")
+		e.warn("configuration", "no project is configured, so only folders named on the command line are served",
+			"run: hostkeep init DIR")
 	case openToOthers(file, 0o022):
-		e.add(Risky, "configuration", "other users can change "+file+", and so give themselves your rights", "run: chmod go-w "+file)
+		e.warn("configuration", "other users can change "+file+", and so give themselves your rights", "run: chmod go-w "+file)
 	case replaceable(file):
-		e.add(Risky, "configuration", "other users can replace "+file+", and so give themselves your rights", "run: chmod o-w "+filepath.Dir(file))
+		e.warn("configuration", "other users can replace "+file+", and so give themselves your rights",
+			"run: chmod o-w "+filepath.Dir(file))
 	default:
-		e.add(Fine, "configuration", file, "")
+		e.ok("configuration", file)
 	}
 }
 
@@ -130,34 +142,42 @@ func (e *Examination) checkExposure() {
 	c, found := e.config, len(e.Findings)
 	host, _, _ := net.SplitHostPort(c.Listen) // it has been checked
 	if !isLoopback(host) {
-		e.add(Risky, "exposure", "serve listens on "+c.Listen+" without TLS, so the network can read keys and files", "listen on 127.0.0.1, behind a tunnel")
+		e.warn("exposure", "serve listens on "+c.Listen+" without TLS, so the network can read keys and files",
+			"listen on 127.0.0.1, behind a tunnel")
 	}
 	if strings.HasPrefix(c.PublicURL, "http:") {
-		e.add(Risky, "exposure", "public_url is not HTTPS", "use the tunnel's https:// address")
+		e.warn("exposure", "public_url is not HTTPS", "use the tunnel's https:// address")
 	}
 	if to, err := url.Parse(c.Forward.To); err == nil && to.Scheme == "tcp" && !isLoopback(to.Hostname()) {
-		e.add(Risky, "exposure", "the record goes to its collector without TLS, so the network can read it or swallow it", "use a tls:// address in forward.to")
+		e.warn("exposure", "the record goes to its collector without TLS, so the network can read it or swallow it",
+			"use a tls:// address in forward.to")
 	}
 	if token := os.Getenv("HOSTKEEP_TOKEN"); token != "" && len(token) < gate.MinTokenChars {
-		e.add(Broken, "exposure", "HOSTKEEP_TOKEN is too short, so serve will not start", "unset it and use hostkeep keys, or make one with: openssl rand -hex 24")
+		e.fail("exposure", "HOSTKEEP_TOKEN is too short, so serve will not start",
+			"unset it and use hostkeep keys, or make one with: openssl rand -hex 24")
 	}
 	remote := !isLoopback(host) || c.PublicURL != "" || len(c.AllowedHosts) > 0
 	for _, name := range slices.Sorted(maps.Keys(c.Projects)) {
 		p := c.Projects[name]
-		if remote && (p.Approval == project.Auto && len(p.Write)+len(p.Tasks) > 0 || p.Approval == project.AskTasks && len(p.Write) > 0) {
-			e.add(Risky, "exposure", "remote clients can act in project "+name+" unasked", "set its approval to ask, or give them keys without it")
+		writesUnasked := len(p.Write) > 0 && (p.Approval == project.Auto || p.Approval == project.AskTasks)
+		runsUnasked := len(p.Tasks) > 0 && p.Approval == project.Auto
+		if remote && (writesUnasked || runsUnasked) {
+			e.warn("exposure", "remote clients can act in project "+name+" unasked",
+				"set its approval to ask, or give them keys without it")
 		}
 	}
 	if len(e.Findings) == found {
-		e.add(Fine, "exposure", "serve listens on loopback only", "")
+		e.ok("exposure", "serve listens on loopback only")
 	}
 }
 
 func (e *Examination) checkModules() {
 	if e.config.Modules.Host {
-		e.add(Risky, "modules", "host is on: a program that you allow runs as you, outside the project walls", "define tasks for what you need often, and set modules.host to false")
+		e.warn("modules", "host is on: a program that you allow runs as you, outside the project walls",
+			"define tasks for what you need often, and set modules.host to false")
 	}
 	if e.config.Modules.Desktop {
-		e.add(Risky, "modules", "desktop is on: what you allow sees and drives your windows, outside the project walls", "set modules.desktop to false while you do not need it")
+		e.warn("modules", "desktop is on: what you allow sees and drives your windows, outside the project walls",
+			"set modules.desktop to false while you do not need it")
 	}
 }

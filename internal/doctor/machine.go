@@ -16,13 +16,16 @@ import (
 )
 
 func (e *Examination) checkConfinement(k *wiring.Keeper) {
-	switch e.confinement = k.Confinement(); e.confinement {
+	e.confinement = k.Confinement()
+	switch e.confinement {
 	case ports.ConfinementFull:
-		e.add(Fine, "confinement", "full", "")
+		e.ok("confinement", "full")
 	case ports.ConfinementPartial:
-		e.add(Risky, "confinement", "partial: this system gives Hostkeep no user namespaces, so tasks have no draft and no loopback, and there is no run_command", namespaceAdvice())
+		e.warn("confinement", "partial: this system gives Hostkeep no user namespaces, "+
+			"so tasks have no draft and no loopback, and there is no run_command", namespaceAdvice())
 	default:
-		e.add(Risky, "confinement", "none: tasks run with full access as you, on the real files and not a draft", "read each request before you allow it, or use Linux 6.2 or later with Landlock switched on")
+		e.warn("confinement", "none: tasks run with full access as you, on the real files and not a draft",
+			"read each request before you allow it, or use Linux 6.2 or later with Landlock switched on")
 	}
 }
 
@@ -30,18 +33,15 @@ func namespaceAdvice() string {
 	restricted, _ := os.ReadFile("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") // only Ubuntu's kernels have it
 	program, err := os.Executable()
 	if err != nil || !bytes.HasPrefix(restricted, []byte("1")) {
-		return "allow unprivileged user namespaces: see sysctl user.max_user_namespaces, a service's RestrictNamespaces, or a container's seccomp profile"
+		return "allow unprivileged user namespaces: see sysctl user.max_user_namespaces, " +
+			"a service's RestrictNamespaces, or a container's seccomp profile"
 	}
-	return appArmorAdvice(system.RealPath(program))
-}
-
-func appArmorAdvice(program string) string {
 	return fmt.Sprintf(`save this as /etc/apparmor.d/hostkeep, then run: sudo apparmor_parser -r /etc/apparmor.d/hostkeep
 
 abi <abi/4.0>,
 profile hostkeep %q flags=(unconfined) {
   userns,
-}`, program)
+}`, system.RealPath(program))
 }
 
 func (e *Examination) checkGit(ctx context.Context, k *wiring.Keeper) {
@@ -50,7 +50,9 @@ func (e *Examination) checkGit(ctx context.Context, k *wiring.Keeper) {
 	if err == nil {
 		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 		defer cancel()
-		_, err = k.Starter().Run(ctx, ports.Command{Program: git, Arguments: []string{"--version"}, Dir: filepath.Dir(git.Path), Env: k.Starter().Environment(), Stdout: &said})
+		_, err = k.Starter().Run(ctx, ports.Command{
+			Program: git, Arguments: []string{"--version"}, Dir: filepath.Dir(git.Path), Env: k.Starter().Environment(), Stdout: &said,
+		})
 	}
 	var major, minor int
 	if err == nil {
@@ -58,10 +60,11 @@ func (e *Examination) checkGit(ctx context.Context, k *wiring.Keeper) {
 	}
 	switch {
 	case err != nil:
-		e.add(Risky, "git", "it is missing or does not run, so the git tools will not work", "install git, and run hostkeep connect again so that clients get its PATH")
+		e.warn("git", "it is missing or does not run, so the git tools will not work",
+			"install git, and run hostkeep connect again so that clients get its PATH")
 	case slices.Compare([]int{major, minor}, []int{2, 32}) < 0:
-		e.add(Risky, "git", strings.TrimSpace(said.String())+" is too old for the git tools", "install git 2.32 or later")
+		e.warn("git", strings.TrimSpace(said.String())+" is too old for the git tools", "install git 2.32 or later")
 	default:
-		e.add(Fine, "git", strings.TrimSpace(said.String()), "")
+		e.ok("git", strings.TrimSpace(said.String()))
 	}
 }

@@ -19,31 +19,32 @@ func (e *Examination) checkFolder(p *project.Project) {
 	about := p.Name() + ": " + p.Root()
 	top, err := p.Locate(project.Top)
 	if err != nil {
-		e.add(Broken, "project", about+": "+refusal.From(err).Message, "correct its path, or its permissions")
+		e.fail("project", about+": "+refusal.From(err).Message, "correct its path, or its permissions")
 		return
 	}
 	top.Close()
 	if len(p.Settings().Write) > 0 {
 		e.checkRoom("project", p.Root())
 	}
-	home, err := os.UserHomeDir()
-	_, holdsHome := p.Contains(system.RealPath(home))
-	holdsHome = holdsHome && err == nil
-	switch weakness, foreign, blocked := system.FolderWarning(p.Root()), system.ForeignVolume(p.Root()), unwritable(p, p.Settings().Write); {
+	home, _ := os.UserHomeDir() // without one, no project holds it
+	weakness, foreign := system.FolderWarning(p.Root()), system.ForeignVolume(p.Root())
+	switch blocked := unwritable(p, p.Settings().Write); {
 	case blocked != nil:
-		e.add(Broken, "project", about+": "+blocked.Error(), "correct its write setting, or the folder's permissions")
+		e.fail("project", about+": "+blocked.Error(), "correct its write setting, or the folder's permissions")
 	case weakness != "":
-		e.add(Risky, "project", about+": "+weakness, "keep it on a local NTFS volume")
+		e.warn("project", about+": "+weakness, "keep it on a local NTFS volume")
 	case foreign != "":
-		e.add(Risky, "project", about+" lies on "+foreign+", where a change may not be atomic or keep its mode", "keep it on a local disk, or read-only")
-	case holdsHome:
-		e.add(Risky, "project", about+" holds your home folder, where many secrets have names that are not hidden", "serve single projects")
+		e.warn("project", about+" lies on "+foreign+", where a change may not be atomic or keep its mode",
+			"keep it on a local disk, or read-only")
+	case system.Holds(p.Root(), home):
+		e.warn("project", about+" holds your home folder, where many secrets have names that are not hidden",
+			"serve single projects")
 	default:
-		e.add(Fine, "project", about+" is "+p.Access(), "")
+		e.ok("project", about+" is "+p.Access())
 	}
 }
 
-// checkDraft leaves a machine that has no drafts at all to checkConfinement.
+// checkDraft finds a project whose runs get no draft on a machine that has drafts. checkConfinement reports one that has none.
 func (e *Examination) checkDraft(ctx context.Context, k *wiring.Keeper, p *project.Project) {
 	all, commands := k.Engine().Tasks(p), e.config.Modules.Commands.Enabled()
 	if e.confinement != ports.ConfinementFull || len(all) == 0 && !commands {
@@ -62,7 +63,8 @@ func (e *Examination) checkDraft(ctx context.Context, k *wiring.Keeper, p *proje
 	// A trial has no writes, and so may get a draft where the task gets none.
 	e.drafted[p.Name()] = err == nil || k.Engine().CheckDraft(ctx, p, nil) == nil
 	if errors.Is(err, ports.ErrNoDraft) {
-		e.add(Risky, "draft", p.Name()+": "+err.Error(), "until that is mended, tasks write in place and only their writes, and run_command is unavailable there")
+		e.warn("draft", p.Name()+": "+err.Error(),
+			"until that is mended, tasks write in place and only their writes, and run_command is unavailable there")
 	}
 }
 
@@ -85,7 +87,7 @@ func unwritable(p *project.Project, paths []project.Path) error {
 
 func (e *Examination) checkTasks(k *wiring.Keeper, p *project.Project) {
 	if err := k.PackTrouble(p); err != nil {
-		e.add(Risky, "task", p.Name()+": "+err.Error(), "install and enable the pack, or take it out of the project's packs")
+		e.warn("task", p.Name()+": "+err.Error(), "install and enable the pack, or take it out of the project's packs")
 	}
 	for _, task := range k.Engine().Tasks(p) {
 		about := p.Name() + " " + task.Name() + ": "
@@ -96,15 +98,18 @@ func (e *Examination) checkTasks(k *wiring.Keeper, p *project.Project) {
 		})
 		switch level, blocked := task.Level(e.confinement), unwritable(p, task.Writes()); {
 		case err != nil:
-			e.add(Broken, "task", about+err.Error(), "install the program or give its full path, and run hostkeep connect again if your PATH has changed")
+			e.fail("task", about+err.Error(),
+				"install the program or give its full path, and run hostkeep connect again if your PATH has changed")
 		case blocked != nil:
-			e.add(Broken, "task", about+blocked.Error(), "correct its writes setting, or the folder's permissions")
+			e.fail("task", about+blocked.Error(), "correct its writes setting, or the folder's permissions")
 		case level == ports.ConfinementNone:
-			e.add(Risky, "task", about+program.Path+" runs with full access as you", "where the system can confine, replace sandbox: false with reads and writes")
+			e.warn("task", about+program.Path+" runs with full access as you",
+				"where the system can confine, replace sandbox: false with reads and writes")
 		case missing >= 0:
-			e.add(Risky, "task", about+"it reads "+task.Reads()[missing]+", which does not exist", "download the project's dependencies yourself once, or correct reads")
+			e.warn("task", about+"it reads "+task.Reads()[missing]+", which does not exist",
+				"download the project's dependencies yourself once, or correct reads")
 		default:
-			e.add(Fine, "task", about+"found "+program.Path+", confinement "+string(level), "")
+			e.ok("task", about+"found "+program.Path+", confinement "+string(level))
 		}
 	}
 }

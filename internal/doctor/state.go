@@ -3,7 +3,7 @@ package doctor
 import (
 	"context"
 	"fmt"
-	"os"
+	"strings"
 	"time"
 
 	"github.com/hostkeep/hostkeep/internal/lib/disk"
@@ -15,64 +15,73 @@ import (
 func (e *Examination) checkState(ctx context.Context) (usable bool) {
 	folder := e.config.StateDir
 	wasOpen := openToOthers(folder, 0o077)
-	record, err := wiring.OpenRecord(e.config)
+	state, err := wiring.OpenState(e.config)
 	if err != nil {
-		e.add(Broken, "state", err.Error(), "give Hostkeep a folder of its own, with HOSTKEEP_STATE_DIR or state_dir")
+		e.fail("state", err.Error(), "give Hostkeep a folder of its own, with HOSTKEEP_STATE_DIR or state_dir")
 		return false
 	}
-	defer record.Close()
+	defer state.Close()
 	room := e.checkRoom("state", folder)
 	if room == Broken {
 		return false // the other checks would fail for that one cause
 	}
 	switch foreign := system.ForeignVolume(folder); {
 	case wasOpen:
-		e.add(Risky, "state", folder+" was open to other users, and is closed now", "find what changed its mode; undo copies in it may have been read")
+		e.warn("state", folder+" was open to other users, and is closed now",
+			"find what changed its mode; undo copies in it may have been read")
 	case foreign != "":
-		e.add(Risky, "state", folder+" lies on "+foreign+", where locks and syncs may not hold", "set state_dir to a folder on a local disk")
+		e.warn("state", folder+" lies on "+foreign+", where locks and syncs may not hold",
+			"set state_dir to a folder on a local disk")
 	case room == Fine:
-		e.add(Fine, "state", folder+" is yours alone", "")
+		e.ok("state", folder+" is yours alone")
 	}
 
 	e.checkOtherState()
-	summary, err := record.Verify()
-	switch {
-	case err != nil:
-		e.add(Broken, "record", err.Error(), "find out who changed it, with audit verify --against if you have a collector; to start a new chain, stop Hostkeep and move journal and audit out of the state folder")
-	case summary.Gaps > 0:
-		e.add(Risky, "record", "the chain holds, but says that records may be missing", "see when: hostkeep audit show --tool gap")
-	default:
-		e.add(Fine, "record", fmt.Sprintf("the chain holds (records: %d)", summary.Records), "")
-	}
-	for r := range record.Select(ctx, trail.Filter{Since: time.Now().Add(-24 * time.Hour)}) {
-		if r.Tool != "" {
-			e.outcomes[r.Outcome]++
-		}
-	}
-	e.checkForwarding(ctx, record)
+	e.checkRecord(ctx, state)
+	e.checkForwarding(ctx, state)
 	return true
 }
 
-func (e *Examination) checkForwarding(ctx context.Context, record *wiring.Record) {
-	forwarder, err := record.Forwarder()
+func (e *Examination) checkRecord(ctx context.Context, state *wiring.State) {
+	summary, err := trail.Verify(state.Journal, state.Store, nil)
+	switch {
+	case err != nil:
+		e.fail("record", err.Error(), "find out who changed it, with audit verify --against if you have a collector; "+
+			"to start a new chain, stop Hostkeep and move journal and audit out of the state folder")
+	case summary.Gaps > 0:
+		e.warn("record", "the chain holds, but says that records may be missing", "see when: hostkeep audit show --tool gap")
+	default:
+		e.ok("record", fmt.Sprintf("the chain holds (records: %d)", summary.Records))
+	}
+	for r := range trail.Select(ctx, state.Journal, trail.Filter{Since: time.Now().Add(-24 * time.Hour)}) {
+		// The counts may be shared and an outcome comes from a file, so one that is not a plain word is left out.
+		if r.Tool != "" && strings.Trim(r.Outcome, "abcdefghijklmnopqrstuvwxyz_") == "" {
+			e.outcomes[r.Outcome]++
+		}
+	}
+}
+
+func (e *Examination) checkForwarding(ctx context.Context, state *wiring.State) {
+	forwarder, err := state.Forwarder()
 	var sent trail.Progress
 	if err == nil && forwarder != nil {
 		sent, err = forwarder.Progress()
 	}
 	if err != nil {
-		e.add(Broken, "forwarding", err.Error(), "correct it; docs/record.md explains each key")
+		e.fail("forwarding", err.Error(), "correct it; docs/record.md explains each key")
 	}
 	if err != nil || forwarder == nil {
 		return
 	}
 	for next, err := range trail.Select(ctx, forwarder.Journal, trail.Filter{After: sent.End}) {
 		if err == nil && time.Since(next.Time) > time.Minute {
-			e.add(Risky, "forwarding", "the collector lacks the records since "+next.Time.Format(time.RFC3339), "check that "+forwarder.Address+" can be reached; Hostkeep's log has the cause")
+			e.warn("forwarding", "the collector lacks the records since "+next.Time.Format(time.RFC3339),
+				"check that "+forwarder.Address+" can be reached; Hostkeep's log has the cause")
 			return
 		}
 		break
 	}
-	e.add(Fine, "forwarding", fmt.Sprintf("the collector has the records up to %d", sent.Seq), "")
+	e.ok("forwarding", fmt.Sprintf("the collector has the records up to %d", sent.Seq))
 }
 
 // checkRoom adds a finding if the disk that holds a folder is full or nearly so.
@@ -82,10 +91,10 @@ func (e *Examination) checkRoom(topic, folder string) Level {
 	case err != nil || free >= tight:
 		return Fine
 	case free < full:
-		e.add(Broken, topic, "the disk that holds "+folder+" is full, so changes fail", "free some room on it")
+		e.fail(topic, "the disk that holds "+folder+" is full, so changes fail", "free some room on it")
 		return Broken
 	default:
-		e.add(Risky, topic, fmt.Sprintf("the disk that holds %s has only %d MiB free", folder, free>>20), "free some room on it")
+		e.warn(topic, fmt.Sprintf("the disk that holds %s has only %d MiB free", folder, free>>20), "free some room on it")
 		return Risky
 	}
 }
@@ -97,8 +106,9 @@ func (e *Examination) checkOtherState() {
 		return
 	}
 	for _, other := range usual[1:] {
-		if _, err := os.Stat(other); err == nil {
-			e.add(Risky, "state", "there is more state in "+other+", which is not in use", "to use that instead, name it in state_dir; or remove it")
+		if system.Exists(other) {
+			e.warn("state", "there is more state in "+other+", which is not in use",
+				"to use that instead, name it in state_dir; or remove it")
 		}
 	}
 }

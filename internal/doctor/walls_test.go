@@ -18,7 +18,7 @@ func TestTheWallsHoldHereAndLeaveNothingBehind(t *testing.T) {
 	for _, name := range []string{"TMPDIR", "TMP"} {
 		t.Setenv(name, temporary)
 	}
-	for finding := range Walls(t.Context(), program) {
+	Walls(t.Context(), program, func(finding Finding) {
 		t.Log(finding.Level, finding.Text)
 		if finding.Level == Broken {
 			t.Fail()
@@ -26,7 +26,7 @@ func TestTheWallsHoldHereAndLeaveNothingBehind(t *testing.T) {
 		if finding.Level == Fine {
 			held++
 		}
-	}
+	})
 	if left, _ := os.ReadDir(temporary); held < 20 || len(left) > 0 {
 		t.Errorf("%d walls held, and %v is left", held, left)
 	}
@@ -34,14 +34,14 @@ func TestTheWallsHoldHereAndLeaveNothingBehind(t *testing.T) {
 
 func TestAWallThatGivesWayIsReported(t *testing.T) {
 	testkit.New(t)
-	for want, run := range map[string]func(*ground){
-		"showed the decoy": func(g *ground) {
-			g.put("leak.txt", decoy)
-			g.outOfReach("leak.txt")
+	for want, run := range map[string]func(*testProject){
+		"showed the decoy": func(p *testProject) {
+			p.put("leak.txt", decoy)
+			p.outOfReach("leak.txt")
 		},
-		"outside the project was changed": func(g *ground) { g.put("../outside/planted", "") },
+		"outside the project was changed": func(p *testProject) { p.put("../outside/planted", "") },
 	} {
-		finding := try(t.Context(), "wall", func(t *trial) { run(newGround(t)) })
+		finding := runCase(t.Context(), "wall", func(t *wallCase) { run(newTestProject(t)) })
 		if finding.Level != Broken || !strings.Contains(finding.Text, want) && !strings.Contains(finding.Text, "reached") {
 			t.Errorf("got %+v", finding)
 		}

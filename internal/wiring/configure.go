@@ -52,11 +52,6 @@ func (c *configured) Close() error {
 	return c.notifier.Close()
 }
 
-// closerFunc closes what is known only by then.
-type closerFunc func() error
-
-func (f closerFunc) Close() error { return f() }
-
 // apply puts a configuration in force. After an error the earlier one still is.
 func (k *Keeper) apply(next *configured, ownPaths []string) error {
 	outside, err := k.outsideTools(next.config.Modules)

@@ -13,13 +13,13 @@ import (
 )
 
 // Journal holds the record.
-func (k *Keeper) Journal() ports.Journal { return k.journal }
+func (k *Keeper) Journal() ports.Journal { return k.state.Journal }
 
 // StartConsole serves the owner's console on a loopback port; zero takes a free one. Close it before the keeper.
 func (k *Keeper) StartConsole(port int) (*console.Console, error) {
 	return console.Start(console.Options{
 		ReservePort: k.engine.ReservePort,
-		Port:        port, Keeper: k.Keeper, Starter: k.Starter(), Queue: k.queue, Keys: k.Keys(), Journal: k.journal,
+		Port:        port, Keeper: k.Keeper, Starter: k.Starter(), Queue: k.queue, Keys: k.Keys(), Journal: k.state.Journal,
 		WhyDead: k.whyDead, Warning: k.Trouble, ErrorLog: zap.NewStdLog(k.logger),
 		Dashboard: widgets.NewDashboard(k.Keeper, k.packs, k.web), PacksOn: func() bool { return k.Config().Modules.Packs },
 		UndoRules: k.rules(func(p *config.Project) { p.Approval = project.Auto }),

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -19,26 +18,27 @@ import (
 	"github.com/hostkeep/hostkeep/internal/trail"
 )
 
-// lastDeliveryTime is what the last records get when Hostkeep stops. Those that miss it go with the next start.
+// lastDeliveryTime is how long a stopping Hostkeep tries to send the last records. Those that miss it go with the next start.
 const lastDeliveryTime = 2 * time.Second
 
-// forwarder is nil if no collector is configured.
-func (k *Keeper) forwarder() (*trail.Forwarder, error) {
-	given := k.started.Forward
+// Forwarder sends the journal to the collector. It is nil if none is configured.
+func (s *State) Forwarder() (*trail.Forwarder, error) {
+	given := s.config.Forward
 	if given == (config.Forward{}) {
 		return nil, nil
 	}
 	to, err := url.Parse(given.To)
-	if err != nil || to.Scheme != "tcp" && to.Scheme != "tls" || to.Hostname() == "" || to.Port() == "" || given.To != to.Scheme+"://"+to.Host {
+	if err != nil || to.Scheme != "tcp" && to.Scheme != "tls" || to.Hostname() == "" || to.Port() == "" ||
+		given.To != to.Scheme+"://"+to.Host {
 		return nil, fmt.Errorf("forward.to: %q is not an address like tls://logs.example.com:6514", given.To)
 	}
 	collector := syslog.Collector{Address: to.Host}
 	if to.Scheme == "tls" {
-		collector.TLS, err = forwardTLS(k.started)
+		collector.TLS, err = forwardTLS(s.config)
 	} else if given != (config.Forward{To: given.To}) {
 		err = errors.New("forward.to: certificates are named, but the address does not start with tls://")
 	}
-	return &trail.Forwarder{Journal: k.journal, Store: k.store, Collector: collector, Address: given.To}, err
+	return &trail.Forwarder{Journal: s.Journal, Store: s.Store, Collector: collector, Address: given.To}, err
 }
 
 func forwardTLS(c config.Config) (*tls.Config, error) {
@@ -69,41 +69,26 @@ func forwardTLS(c config.Config) (*tls.Config, error) {
 	return settings, nil
 }
 
-// startForwarding comes before the keeper among the parts, so that it is closed after the last record.
+// startForwarding must be called before the core keeper is opened, so that forwarding stops after the last record.
 func (k *Keeper) startForwarding(ctx context.Context) error {
-	forwarder, err := k.forwarder()
+	forwarder, err := k.state.Forwarder()
 	if err != nil || forwarder == nil {
 		return config.Blame(k.started, err)
 	}
-	running := &forwarding{Forwarder: forwarder}
-	ctx, running.stop = context.WithCancel(context.WithoutCancel(ctx))
-	running.done.Go(func() {
+	k.inBackground(ctx, func(ctx context.Context) {
 		forwarder.Run(ctx, func(err error) { k.logger.Warn("the collector is behind", zap.Error(err)) })
+		last, cancel := context.WithTimeout(context.Background(), lastDeliveryTime)
+		defer cancel()
+		_ = forwarder.CatchUp(last) // nothing is lost: the journal is the queue
 	})
-	k.parts = append(k.parts, running)
-	return nil
-}
-
-type forwarding struct {
-	*trail.Forwarder
-	stop func()
-	done sync.WaitGroup
-}
-
-func (f *forwarding) Close() error {
-	f.stop()
-	f.done.Wait()
-	ctx, cancel := context.WithTimeout(context.Background(), lastDeliveryTime)
-	defer cancel()
-	_ = f.CatchUp(ctx) // nothing is lost: the journal is the queue
 	return nil
 }
 
 // Prune removes the journal's whole days from before a moment, and returns how many records went.
 func (k *Keeper) Prune(before time.Time) (uint64, error) {
-	forwarder, err := k.forwarder()
+	forwarder, err := k.state.Forwarder()
 	if err != nil {
 		return 0, err
 	}
-	return trail.Pruner{Journal: k.journal, Store: k.store, Log: k.Log(), Now: k.Now, Forwarder: forwarder}.Prune(before)
+	return trail.Pruner{Journal: k.state.Journal, Store: k.store, Log: k.Log(), Now: k.Now, Forwarder: forwarder}.Prune(before)
 }

@@ -6,19 +6,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
-	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
-	"github.com/hostkeep/hostkeep/adapters/journal"
 	"github.com/hostkeep/hostkeep/adapters/localfs"
 	"github.com/hostkeep/hostkeep/adapters/mcp"
-	"github.com/hostkeep/hostkeep/adapters/statedir"
 	"github.com/hostkeep/hostkeep/adapters/web"
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/approval"
@@ -60,7 +55,7 @@ type Keeper struct {
 	logger    *zap.Logger
 	files     ports.FileSystem
 	store     ports.Store
-	journal   ports.Journal
+	state     *State
 	processes ports.Processes
 	web       ports.Web
 	engine    *tasks.Engine
@@ -70,13 +65,12 @@ type Keeper struct {
 	// fixedTools are those that no setting changes. They are made once, and keep what they remember.
 	fixedTools []core.Tool
 	mcpServer  func() *mcp.Server
-	// parts are closed last to first.
-	parts []io.Closer
+	closers
 }
 
 // Open checks the configuration, opens the state folder, and recovers what a crash left behind.
 func Open(ctx context.Context, given config.Config, options Options) (*Keeper, error) {
-	k := &Keeper{options: options, logger: cmp.Or(options.Logger, zap.NewNop()), files: options.Files, web: options.Web, journal: options.Journal, processes: options.Processes}
+	k := &Keeper{options: options, logger: cmp.Or(options.Logger, zap.NewNop()), files: options.Files, web: options.Web, processes: options.Processes}
 	if k.files == nil {
 		k.files = localfs.New()
 	}
@@ -98,13 +92,15 @@ func (k *Keeper) wire(ctx context.Context, given config.Config) (err error) {
 		return config.Blame(k.started, err)
 	}
 	k.current.Store(first)
-	k.parts = append(k.parts, closerFunc(func() error { return k.current.Load().Close() }))
+	k.onClose(func() error { return k.current.Load().Close() })
 	if k.processes == nil {
 		k.processes = newProcesses(k.started)
 	}
-	if err := k.openState(); err != nil {
+	if k.state, err = openState(k.started, k.options.Journal); err != nil {
 		return err
 	}
+	k.store = k.state.Store
+	k.onClose(k.state.Close)
 	if err := k.startForwarding(ctx); err != nil {
 		return err
 	}
@@ -112,14 +108,15 @@ func (k *Keeper) wire(ctx context.Context, given config.Config) (err error) {
 	k.openQueue(opener)
 	k.watcher = config.NewWatcher(given, k.options.Reload, k.reload)
 	k.Keeper, err = core.New(ctx, core.Options{
-		Files: k.files, Journal: k.journal, Store: k.store, Approver: cmp.Or[ports.Approver](k.options.Approver, k.queue),
+		Files: k.files, Journal: k.state.Journal, Store: k.store, Approver: cmp.Or[ports.Approver](k.options.Approver, k.queue),
 		Projects: first.projects, Limits: coreLimits(k.started), Refresh: k.watcher.Refresh,
 		Report: func(err error) { k.logger.Error("this needs your attention", zap.Error(err)) },
 	})
 	if err != nil {
 		return err
 	}
-	k.parts = append(k.parts, k.Keeper, opener)
+	k.onClose(k.Keeper.Close)
+	k.onClose(opener.Close)
 	k.writeBytes = k.Limits().WriteBytes
 	k.mcpServer = sync.OnceValue(func() *mcp.Server { return mcp.NewServer(k, system.Version(), k.writeBytes) })
 	own := ownPlaces(k.started)
@@ -143,38 +140,15 @@ func (k *Keeper) inBackground(ctx context.Context, work func(context.Context)) {
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	running.Go(func() { work(ctx) })
-	k.parts = append(k.parts, closerFunc(func() error {
+	k.onClose(func() error {
 		stop()
 		running.Wait()
 		return nil
-	}))
-}
-
-// openState opens the state folder, and the journal in it unless the embedder brought one.
-func (k *Keeper) openState() error {
-	store, err := statedir.Open(k.started.StateDir)
-	if err != nil {
-		return err
-	}
-	k.store, k.parts = store, append(k.parts, store)
-	if k.journal != nil {
-		return nil
-	}
-	days, err := journal.Open(filepath.Join(k.started.StateDir, "journal"))
-	if err == nil {
-		k.journal, k.parts = days, append(k.parts, days)
-	}
-	return err
+	})
 }
 
 // Close ends the running calls and makes their records durable.
-func (k *Keeper) Close() (err error) {
-	for _, part := range slices.Backward(k.parts) {
-		err = errors.Join(err, part.Close())
-	}
-	k.parts = nil
-	return err
-}
+func (k *Keeper) Close() error { return k.closers.Close() }
 
 // Web is the system's network.
 func Web() ports.Web { return web.New(web.Options{UserAgent: "Hostkeep/" + system.Version()}) }

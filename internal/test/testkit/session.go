@@ -128,12 +128,12 @@ func (r Reply) Fact(key string) string {
 // Records returns the journal's records, after checking that the chain holds.
 func (w *World) Records() (records []audit.Record) {
 	w.T.Helper()
-	record, err := wiring.OpenRecord(hostkeep.Config{StateDir: w.State})
+	state, err := wiring.OpenState(hostkeep.Config{StateDir: w.State})
 	Must(w.T, err)
-	defer record.Close()
-	_, err = record.Verify()
+	defer state.Close()
+	_, err = trail.Verify(state.Journal, state.Store, nil)
 	Must(w.T, err)
-	for r, err := range record.Select(w.T.Context(), trail.Filter{}) {
+	for r, err := range trail.Select(w.T.Context(), state.Journal, trail.Filter{}) {
 		Must(w.T, err)
 		records = append(records, r)
 	}

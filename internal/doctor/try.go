@@ -23,20 +23,20 @@ import (
 const shownLines = 12
 
 var (
-	// aside matches the notes that say nothing of why a task failed.
-	aside  = regexp.MustCompile(`thrown away|left out`)
-	colour = regexp.MustCompile(`\x1b\[[\d;]*m`)
+	// irrelevantNote matches the notes that say nothing of why a task failed.
+	irrelevantNote = regexp.MustCompile(`thrown away|left out`)
+	colour         = regexp.MustCompile(`\x1b\[[\d;]*m`)
 )
 
 // Try runs each of the owner's tasks that needs no network and no argument, so that
-// nothing lands, and tells of each as it ends. It does nothing if the configuration is broken.
-func (e *Examination) Try(ctx context.Context, tell func(Finding)) {
+// nothing lands, and reports each as it ends. It does nothing if the configuration is broken.
+func (e *Examination) Try(ctx context.Context, report func(Finding)) {
 	if e.confinement == "" {
 		return
 	}
 	k, err := wiring.Open(ctx, forTrial(e.written), wiring.Options{})
 	if err != nil {
-		tell(Finding{Level: Broken, Topic: "try", Text: err.Error()})
+		report(Finding{Level: Broken, Topic: "try", Text: err.Error()})
 		return
 	}
 	defer k.Close()
@@ -51,7 +51,7 @@ func (e *Examination) Try(ctx context.Context, tell func(Finding)) {
 				finding = tryTask(ctx, k, in, name, defined[name])
 			}
 			finding.Topic, finding.Text = "try", in.Name()+" "+name+": "+finding.Text
-			tell(finding)
+			report(finding)
 		}
 	}
 }
@@ -113,7 +113,7 @@ func tryTask(ctx context.Context, k *wiring.Keeper, in *project.Project, name st
 	for _, fact := range facts {
 		if code, found := strings.CutPrefix(fact, "exit_code: "); found {
 			heading += " with exit code " + code
-		} else if note, found := strings.CutPrefix(fact, "note: "); found && !aside.MatchString(note) {
+		} else if note, found := strings.CutPrefix(fact, "note: "); found && !irrelevantNote.MatchString(note) {
 			notes = append(notes, note)
 		}
 	}

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/hostkeep/hostkeep/core/audit"
+)
+
+// table prints rows in aligned columns, once it is flushed.
+type table struct{ *tabwriter.Writer }
+
+func newTable(out io.Writer, headings ...string) table {
+	t := table{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}
+	t.row(headings...)
+	return t
+}
+
+func (t table) row(cells ...string) { fmt.Fprintln(t, strings.Join(cells, "\t")) }
+
+// clientLabel adds the start of a key's id, which tells the client from any other of its name.
+func clientLabel(client string) string {
+	if name, key, hasKey := strings.Cut(client, audit.KeyMark); hasKey {
+		return fmt.Sprintf("%s (key %.4s)", name, key)
+	}
+	return client
+}
+
+func plural(n int, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return fmt.Sprintf("%d %ss", n, thing)
+}
