@@ -10,8 +10,10 @@ import (
 	"sync"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/text"
 )
 
+// blobIDs lists the blobs on both sides of the differences, each once.
 func blobIDs(differences []difference) (ids []string) {
 	seen := map[string]bool{}
 	for _, d := range differences {
@@ -25,16 +27,15 @@ func blobIDs(differences []difference) (ids []string) {
 	return ids
 }
 
-// eachBlob passes on the content of each object as it comes from git. Visit must read all of it.
-func (s *session) eachBlob(ctx context.Context, ids []string, visit func(id string, size int64, content io.Reader) error) error {
+// eachBlob passes on the content of each blob as it comes from git. Visit must read all of it.
+func (r *repo) eachBlob(ctx context.Context, ids []string, visit func(id string, size int64, content io.Reader) error) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	command := s.onObjects("cat-file", "--batch=%(objectsize)", "--buffer")
-	command.Stdin = strings.NewReader(strings.Join(ids, "\n") + "\n")
+	command := r.OnObjects("cat-file", "--batch=%(objectsize)", "--buffer").WithInput(ids, "\n")
 	from, to := io.Pipe()
 	var git sync.WaitGroup
-	git.Go(func() { to.CloseWithError(cmp.Or(s.stream(ctx, command, to), io.ErrUnexpectedEOF)) })
+	git.Go(func() { to.CloseWithError(cmp.Or(command.Stream(ctx, to), io.ErrUnexpectedEOF)) })
 	defer git.Wait()
 	defer from.Close()
 	output := bufio.NewReaderSize(from, 64<<10)
@@ -45,7 +46,7 @@ func (s *session) eachBlob(ctx context.Context, ids []string, visit func(id stri
 		}
 		size, err := strconv.ParseInt(strings.TrimSpace(header), 10, 64)
 		if err != nil {
-			return s.failure("cat-file")
+			return r.Failure("cat-file")
 		}
 		if err := visit(id, size, io.LimitReader(output, size)); err != nil {
 			return err
@@ -57,22 +58,31 @@ func (s *session) eachBlob(ctx context.Context, ids []string, visit func(id stri
 	return nil
 }
 
-// readBlobs gives the content of each object, from a file that lasts as long as the call.
-func (s *session) readBlobs(ctx context.Context, ids []string) (map[string]*io.SectionReader, error) {
-	stored, err := s.call.Scratch()
+// readBlobs gives the content of each blob by its id, from a temporary file that lasts as long as the call.
+func (r *repo) readBlobs(ctx context.Context, ids []string) (map[string]*io.SectionReader, error) {
+	stored, err := r.call.Scratch()
 	if err != nil {
 		return nil, err
 	}
 	blobs, end := map[string]*io.SectionReader{}, int64(0)
-	return blobs, s.eachBlob(ctx, ids, func(id string, size int64, content io.Reader) error {
+	return blobs, r.eachBlob(ctx, ids, func(id string, size int64, content io.Reader) error {
 		blobs[id] = io.NewSectionReader(stored, end, size)
 		end += size
-		if end > 2*s.call.Limits.UnpackedBytes {
+		// Each file may be there in two versions.
+		if end > 2*r.call.Limits.UnpackedBytes {
 			return errTooMuch()
 		}
-		_, err := io.Copy(stored, content)
-		return err
+		return copying(content)(stored)
 	})
+}
+
+// openText opens a blob as read_file would open a file.
+func (r *repo) openText(ctx context.Context, id, encoding string) (*text.Document, error) {
+	blobs, err := r.readBlobs(ctx, []string{id})
+	if err != nil {
+		return nil, err
+	}
+	return text.Open(blobs[id], blobs[id].Size(), encoding)
 }
 
 func errTooMuch() error {

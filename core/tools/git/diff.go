@@ -3,6 +3,7 @@ package git
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -11,14 +12,13 @@ import (
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/redact"
-	"github.com/hostkeep/hostkeep/core/refusal"
 )
 
 // difference is a visible path with two versions, of which one may be absent.
 type difference struct {
 	path          project.Path
 	before, after version
-	// conflict says that the index has no one version to be after.
+	// conflict says that the index has several versions, and so after has none.
 	conflict bool
 }
 
@@ -26,73 +26,23 @@ func (d difference) isNone() bool {
 	return d.before == d.after || !d.before.exists() && !d.after.exists()
 }
 
-type diffArgs struct {
-	Ref    string `arg:"ref" help:"Commit or range."`
-	Path   string `arg:"path"`
-	Staged bool   `arg:"staged"`
-	Stat   bool   `arg:"stat" help:"Only count lines per file."`
-	Offset int    `arg:"offset"`
-}
-
-func (a diffArgs) check(call *core.Call) (selection, error) {
-	chosen, err := choose(call, a.Ref, a.Path, a.Offset)
-	if err == nil && a.Staged && chosen.refs.dots != "" {
-		err = refusal.New(refusal.InvalidArgument, "staged compares the index with one commit; give ref no range, or leave staged out")
-	}
-	return chosen, err
-}
-
-const untrackedNote = "untracked, and so not in the patch"
-
-func (s *session) diff(ctx context.Context, args diffArgs, chosen selection) (_ core.Answer, err error) {
-	var refs span
-	if args.Ref != "" || args.Staged {
-		if refs, err = s.resolve(ctx, chosen.refs); err != nil {
-			return core.Answer{}, err
-		}
-	}
-	base := cmp.Or(refs.to, s.format.objectID("tree", ""))
-	var differences []difference
-	var others []project.Path
-	switch {
-	case refs.dots == "...":
-		differences, err = s.compare(ctx, chosen.path, "diff-tree", "-r", "--merge-base", refs.from, refs.to)
-	case refs.dots == "..":
-		differences, err = s.compare(ctx, chosen.path, "diff-tree", "-r", refs.from, refs.to)
-	case args.Staged:
-		differences, err = s.staged(ctx, chosen.path, base)
-	case args.Ref != "":
-		differences, others, err = s.compareWorkTree(ctx, chosen.path, base)
-	default:
-		differences, others, err = s.unstaged(ctx, chosen.path)
-	}
-	if err != nil {
-		return core.Answer{}, err
-	}
-	s.noteAbout(others, untrackedNote)
-	if len(differences) == 0 {
-		s.noteNothing(chosen.path, "there are no differences")
-	}
-	return s.patchPage(ctx, "", differences, args.Stat, args.Offset)
-}
-
 // rawDiff are the options for a list of differences. It has no renames, which would pair hidden files with visible ones.
 var rawDiff = []string{"--raw", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules=dirty"}
 
-// compare lists what one of git's diff commands finds.
-func (s *session) compare(ctx context.Context, within project.Path, command string, arguments ...string) ([]difference, error) {
-	listed, err := s.output(ctx, s.onRepository(slices.Concat([]string{command}, rawDiff, arguments, s.pathspec(s.repository.prefix, within))...))
+// compare lists what one of git's diff commands finds within a path.
+func (r *repo) compare(ctx context.Context, within project.Path, command string, arguments ...string) ([]difference, error) {
+	listed, err := r.OnRefs(slices.Concat([]string{command}, rawDiff, arguments, r.pathspec(r.prefix, within))...).Output(ctx)
 	var differences []difference
 	for pair := range slices.Chunk(strings.Split(listed, "\x00"), 2) {
-		if d, ok := s.parseDifference(pair[0], pair[len(pair)-1]); ok {
+		if d, visible := r.parseDifference(pair[0], pair[len(pair)-1]); visible {
 			differences = append(differences, d)
 		}
 	}
 	return differences, err
 }
 
-// parseDifference reads one record of a raw diff, if its file is visible.
-func (s *session) parseDifference(about, printed string) (d difference, ok bool) {
+// parseDifference reads the two records that a raw diff has for one file.
+func (r *repo) parseDifference(about, printed string) (d difference, visible bool) {
 	f := strings.Fields(strings.TrimPrefix(about, ":"))
 	if len(f) != 5 {
 		return d, false
@@ -103,52 +53,41 @@ func (s *session) parseDifference(about, printed string) (d difference, ok bool)
 		// It may come with no mode at all.
 		modes = []string{modeFolder, modeFile}
 	}
-	d.path, ok = s.visible(printed, modes...)
-	return d, ok
+	d.path, visible = r.visible(printed, modes...)
+	return d, visible
 }
 
-func (s *session) compareIndex(ctx context.Context, within project.Path, base string) ([]difference, error) {
-	return s.compare(ctx, within, "diff-index", "--cached", "--ita-invisible-in-index", base)
+// compareIndex lists the differences from a commit or tree to the index.
+func (r *repo) compareIndex(ctx context.Context, base string) ([]difference, error) {
+	return r.compare(ctx, r.scope, "diff-index", "--cached", "--ita-invisible-in-index", base)
 }
 
-func (s *session) staged(ctx context.Context, within project.Path, base string) (differences []difference, err error) {
-	all, err := s.compareIndex(ctx, within, base)
-	var conflicts []project.Path
-	for _, d := range all {
-		if d.conflict {
-			conflicts = append(conflicts, d.path)
-		} else {
-			differences = append(differences, d)
-		}
-	}
-	s.passOver(conflicts, "left out, since they are in conflict")
-	return differences, err
-}
-
-// compareWorkTree also returns the untracked files that base lacks.
-func (s *session) compareWorkTree(ctx context.Context, within project.Path, base string) (_ []difference, others []project.Path, _ error) {
-	found, err := s.readStatus(ctx, within)
+// compareWorkTree lists the differences from a commit, or from the index if base is empty, to the work tree.
+// It also returns the untracked files that base lacks.
+func (r *repo) compareWorkTree(ctx context.Context, base string) (differences []difference, others []project.Path, _ error) {
+	status, err := r.readStatus(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	ofIndex, err := s.compareIndex(ctx, within, base)
-	if err != nil {
+	if base == "" {
+		r.noteAbout(pathsOf(status.entries, (*entry).inConflict), "in conflict, and compared with our side")
+	} else if differences, err = r.compareIndex(ctx, base); err != nil {
 		return nil, nil, err
 	}
 	byPath := map[project.Path]difference{}
-	for _, d := range ofIndex {
+	for _, d := range differences {
 		byPath[d.path] = d
 	}
 	var changed []*entry
-	for _, e := range found.entries {
+	for _, e := range status.entries {
 		// A checkpoint holds untracked files, and plain git would call each of them deleted.
-		if e.staged == untracked && !byPath[e.path].before.exists() {
+		if e.isUntracked() && !byPath[e.path].before.exists() {
 			others = append(others, e.path)
 		} else if e.unstaged != unchanged {
 			changed = append(changed, e)
 		}
 	}
-	if err := s.stage(ctx, within, changed); err != nil {
+	if err := r.stage(ctx, changed); err != nil {
 		return nil, nil, err
 	}
 	for _, e := range changed {
@@ -156,74 +95,73 @@ func (s *session) compareWorkTree(ctx context.Context, within project.Path, base
 		if !known {
 			d = difference{path: e.path, before: e.index}
 		}
-		// It also holds a changed LFS file whole, which is no different from its pointer.
 		d.after = e.work
-		if d.before == (version{e.work.mode, e.wholeID}) {
+		// A checkpoint also holds a changed LFS file whole, which is no different from its pointer.
+		if base != "" && d.before == (version{e.work.mode, e.wholeID}) {
 			d.after = d.before
 		}
 		byPath[e.path] = d
 	}
-	differences := slices.SortedFunc(maps.Values(byPath), func(a, b difference) int { return cmp.Compare(a.path, b.path) })
+	differences = slices.SortedFunc(maps.Values(byPath), func(a, b difference) int { return cmp.Compare(a.path, b.path) })
 	return slices.DeleteFunc(differences, difference.isNone), others, nil
 }
 
-// unstaged also returns the untracked files.
-func (s *session) unstaged(ctx context.Context, within project.Path) (differences []difference, others []project.Path, _ error) {
-	found, err := s.readStatus(ctx, within)
-	if err != nil {
-		return nil, nil, err
-	}
-	others = pathsOf(found.entries, (*entry).isUntracked)
-	tracked := slices.DeleteFunc(found.entries, (*entry).isUntracked)
-	s.noteAbout(pathsOf(tracked, func(e *entry) bool { return e.conflict }), "in conflict, and compared with our side")
-	if err := s.stage(ctx, within, tracked); err != nil {
-		return nil, nil, err
-	}
-	for _, e := range tracked {
-		differences = append(differences, difference{path: e.path, before: e.index, after: e.work})
-	}
-	return slices.DeleteFunc(differences, difference.isNone), others, nil
-}
-
-// patchPage answers with a part of the header and the patch.
-func (s *session) patchPage(ctx context.Context, header string, differences []difference, stat bool, offset int) (core.Answer, error) {
-	form := []string{"--patch"}
-	if stat {
-		form = []string{"--stat=1000", "--stat-graph-width=10", "--summary"}
-	}
-	return s.page(digestOf(header+form[0], differences), offset, func(w io.Writer) error {
-		if _, err := io.WriteString(w, header); err != nil {
-			return err
+// unmatched returns the paths that have none of the differences within them.
+func unmatched(paths []project.Path, differences []difference) []project.Path {
+	matched := map[project.Path]bool{project.Top: true}
+	for _, d := range differences {
+		for folder := range d.path.Descent() {
+			matched[folder] = true
 		}
-		return s.masked(redact.NewPatchWriter(w), w, func(w io.Writer) error { return s.patch(ctx, w, differences, form...) })
-	})
+	}
+	return slices.DeleteFunc(slices.Clone(paths), func(path project.Path) bool { return matched[path] })
 }
 
-// patch has git compare two trees that hold these files and no others, so that
-// no name, count or rename in its output can come from another file.
-func (s *session) patch(ctx context.Context, w io.Writer, differences []difference, form ...string) error {
+// nameStatus lists differences as git diff --name-status does.
+func nameStatus(differences []difference) string {
+	var lines strings.Builder
+	for _, d := range differences {
+		letter := modified
+		if !d.before.exists() {
+			letter = added
+		} else if !d.after.exists() {
+			letter = deleted
+		}
+		fmt.Fprintf(&lines, "%c %s\n", letter, d.path)
+	}
+	return lines.String()
+}
+
+// patch has git compare two trees that hold these files and no others, so that no
+// name, count or rename in its output can come from another file. Nothing is masked.
+func (r *repo) patch(ctx context.Context, w io.Writer, differences []difference, options ...string) error {
 	if len(differences) == 0 {
 		return nil
 	}
-	var before, after []file
+	before, after := map[project.Path]version{}, map[project.Path]version{}
 	for _, d := range differences {
-		before, after = append(before, file{d.path, d.before}), append(after, file{d.path, d.after})
+		before[d.path], after[d.path] = d.before, d.after
 	}
-	var ids []string
-	for _, files := range [][]file{before, after} {
-		files = slices.DeleteFunc(files, func(f file) bool { return !f.exists() })
-		slices.SortFunc(files, func(a, b file) int { return cmp.Compare(a.path, b.path) })
-		id, err := s.addTree(files, 0)
-		if err != nil {
-			return err
-		}
-		ids = append(ids, id)
-	}
-	if err := s.storeObjects(); err != nil {
+	from, fromErr := r.addTree("", filesOf(before))
+	to, toErr := r.addTree("", filesOf(after))
+	if err := cmp.Or(fromErr, toErr, r.flushObjects()); err != nil {
 		return err
 	}
-	command := s.onObjects(slices.Concat([]string{"diff-tree", "-r", "--find-renames", "--abbrev"}, form, ids)...)
-	// Git looks for attributes from its working folder on, and the project's could keep a file's lines out of the patch.
-	command.Dir = s.scratch.path(scratchGit)
-	return s.stream(ctx, command, w)
+	command := r.OnObjects(slices.Concat([]string{"diff-tree", "-r", "--find-renames", "--abbrev"}, options, []string{from, to})...)
+	// The project's attributes could keep a file's lines out of the patch.
+	return command.WithoutCopiedAttributes().Stream(ctx, w)
+}
+
+// patchPage answers with a page of the header followed by the patch, or by its statistics.
+func (r *repo) patchPage(ctx context.Context, header string, differences []difference, stat bool, offset int) (core.Answer, error) {
+	options := []string{"--patch"}
+	if stat {
+		options = []string{"--stat=1000", "--stat-graph-width=10", "--summary"}
+	}
+	return r.page(digestOf(header, stat, differences), offset, func(w io.Writer) error {
+		if _, err := io.WriteString(w, header); err != nil {
+			return err
+		}
+		return r.masked(redact.NewPatchWriter(w), w, func(w io.Writer) error { return r.patch(ctx, w, differences, options...) })
+	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/hostkeep/hostkeep"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
+	"github.com/hostkeep/hostkeep/ports"
 )
 
 // agrees compares a tool's payload with what plain git prints.
@@ -148,7 +149,9 @@ func TestABranchWithNoCommits(t *testing.T) {
 	same(t, s.OK("git_status", nil).Payload(), "## No commits yet on main\n?? a.txt\n")
 	has(t, s.OK("git_log", nil).Fact("note"), "no commits yet")
 	has(t, s.OK("git_diff", nil).Fact("note"), "untracked", "a.txt")
+	has(t, s.OK("git_log", args{"ref": "HEAD"}).Fact("note"), "no commits yet")
 	s.Refused(refusal.NotFound, "git_show", nil)
+	has(t, s.Refused(refusal.NotFound, "git_blame", args{"path": "a.txt"}).Text(), "no commits yet")
 	same(t, w.git("show", s.OK("git_checkpoint", nil).Fact("checkpoint")+":a.txt"), "first\n")
 	w.git("add", "a.txt")
 	w.agrees(s, "git_diff", args{"staged": true}, "diff --staged")
@@ -345,4 +348,32 @@ func TestAPathInAnotherLetterCaseIsTheSamePath(t *testing.T) {
 	s := w.open()
 	same(t, s.OK("git_status", nil).Payload(), "## main\n M README.md\n")
 	has(t, s.OK("git_diff", args{"path": "readme.md"}).Payload(), "+two")
+}
+
+func TestStatusSaysHowFarABranchIsFromItsUpstream(t *testing.T) {
+	w := newWorld(t)
+	w.history()
+	w.commit("step 3")
+	w.git("branch", "base")
+	w.git("branch", "-u", "base")
+	s := w.open()
+	for _, step := range []string{"status", "reset -q --hard HEAD~1", "commit -q --allow-empty -m apart", "branch -D base"} {
+		w.git(strings.Fields(step)...)
+		w.agrees(s, "git_status", nil, "status -sb")
+	}
+}
+
+func TestReadingHistoryStartsGitAsSeldomAsItCan(t *testing.T) {
+	w := newWorld(t)
+	w.history()
+	watched := spy{w.processes(), make(chan ports.Command, 100)}
+	s := w.Open(hostkeep.Options{Processes: watched})
+	s.OK("git_log", nil)
+	s.OK("git_blame", args{"path": "a.txt"})
+	close(watched.commands)
+	var runs []string
+	for command := range watched.commands {
+		runs = append(runs, command.Arguments[0])
+	}
+	same(t, strings.Join(runs, " "), "config log status ls-tree cat-file blame")
 }

@@ -1,7 +1,7 @@
 package git
 
 import (
-	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -12,32 +12,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/hostkeep/hostkeep/core"
+	"github.com/hostkeep/hostkeep/core/tools/git/internal/safegit"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 )
-
-var errFull = errors.New("no room for more output")
-
-// window keeps what is written after some lines, and stops the writer once it has more than room.
-type window struct {
-	skip, room int
-	kept       strings.Builder
-}
-
-func (w *window) Write(p []byte) (int, error) {
-	rest := p
-	for w.skip > 0 {
-		var ended bool
-		if _, rest, ended = bytes.Cut(rest, []byte{'\n'}); !ended {
-			return len(p), nil
-		}
-		w.skip--
-	}
-	w.kept.Write(rest)
-	if w.kept.Len() > w.room {
-		return len(p), errFull
-	}
-	return len(p), nil
-}
 
 const (
 	// readAheadBytes is how much of a long text is kept for its next pages.
@@ -45,95 +22,19 @@ const (
 	lineCutNote    = "this line is longer than limits.answer_bytes and was cut"
 )
 
-// digestOf is equal only for equal values, which must hold no pointer.
-func digestOf(values ...any) string {
-	digest := sha256.New()
-	fmt.Fprintf(digest, "%#v", values)
-	return hex.EncodeToString(digest.Sum(nil))
+// A producer writes a text from its start. It stops at the writer's first error.
+type producer func(io.Writer) error
+
+func copying(from io.Reader) producer {
+	return func(w io.Writer) error {
+		_, err := io.Copy(w, from)
+		return err
+	}
 }
 
-// stretch is masked text from one of its lines on.
-type stretch struct {
-	// key names all that the text depends on, so it is never out of date.
-	key  string
-	line int
-	text string
-	// cut says that the text goes on.
-	cut bool
-}
-
-// from moves on to a later line, and reports whether the stretch has a whole page there.
-func (t stretch) from(line, budget int) (stretch, bool) {
-	for ; t.line < line && t.text != ""; t.line++ {
-		_, t.text, _ = strings.Cut(t.text, "\n")
-	}
-	return t, t.line == line && (!t.cut || len(t.text) > budget)
-}
-
-// read returns a page or more of what produce writes. From the second page of a text that has a key on, it reads ahead.
-func (s *session) read(key string, offset int, produce func(io.Writer) error) (stretch, error) {
-	budget := s.call.Limits.AnswerBytes
-	shown := window{skip: offset - 1, room: budget}
-	if key != "" && offset > 1 {
-		key = digestOf(key, s.repository.common, s.call.Redactor().IsOff())
-		if kept := s.ahead.Load(); kept != nil && kept.key == key {
-			if page, enough := kept.from(offset, budget); enough {
-				return s.keep(page), nil
-			}
-		}
-		shown.room = max(budget, readAheadBytes)
-	}
-	err := s.masked(s.Starter.Redact(&shown), &shown, produce)
-	if err != nil && !errors.Is(err, errFull) {
-		return stretch{}, err
-	}
-	page := stretch{key, offset, shown.kept.String(), err != nil}
-	if key != "" && offset > 1 {
-		return s.keep(page), s.repository.checkUnmoved()
-	}
-	return page, nil
-}
-
-// keep holds on to a stretch until its last page has been asked for, or another text's.
-func (s *session) keep(page stretch) stretch {
-	if len(page.text) > s.call.Limits.AnswerBytes {
-		s.ahead.Store(&page)
-	} else {
-		s.ahead.Store(nil)
-	}
-	return page
-}
-
-// page answers with as much of what produce writes as fits, from the line at offset on.
-func (s *session) page(key string, offset int, produce func(io.Writer) error) (core.Answer, error) {
-	offset = max(offset, 1)
-	page, err := s.read(key, offset, produce)
-	if err != nil {
-		return core.Answer{}, err
-	}
-	budget := s.call.Limits.AnswerBytes
-	raw := page.text[:min(len(page.text), budget+utf8.UTFMax)]
-	valid := text.Valid(raw)
-	payload := text.Cut(valid, budget)
-	answer := core.Answer{Payload: []core.Block{core.Verbatim(payload)}}
-	if page.cut || len(raw) < len(page.text) || len(payload) < len(valid) {
-		answer = answer.With("next_offset", strconv.Itoa(offset+max(strings.Count(payload, "\n"), 1)))
-		if !strings.HasSuffix(payload, "\n") {
-			s.note(lineCutNote)
-		}
-	}
-	if payload == "" && offset > 1 {
-		s.note("there are fewer than %d lines", offset)
-	}
-	if !utf8.ValidString(text.Cut(raw, budget)) {
-		s.note("some bytes are not valid UTF-8 and show as U+FFFD; git_show with path and encoding reads such a file")
-	}
-	return answer, nil
-}
-
-// masked has produce write to the masking writer, or straight to plain if the project shows its secrets.
-func (s *session) masked(masking io.WriteCloser, plain io.Writer, produce func(io.Writer) error) error {
-	if s.call.Redactor().IsOff() {
+// masked has produce write through masking to plain, or straight to plain if the project shows its secrets.
+func (r *repo) masked(masking io.WriteCloser, plain io.Writer, produce producer) error {
+	if r.call.Redactor().IsOff() {
 		return produce(plain)
 	}
 	if err := produce(masking); err != nil {
@@ -142,9 +43,89 @@ func (s *session) masked(masking io.WriteCloser, plain io.Writer, produce func(i
 	return masking.Close()
 }
 
-func (s *session) pageOf(offset int, text string) (core.Answer, error) {
-	return s.page("", offset, func(w io.Writer) error {
-		_, err := io.Copy(w, strings.NewReader(text))
-		return err
-	})
+// page answers with as much of a text as fits, masked, from the line at offset on. With a key,
+// which must change whenever the text does, the later pages of a long text take no new run of git.
+func (r *repo) page(key string, offset int, produce producer) (core.Answer, error) {
+	offset = max(offset, 1)
+	part, err := r.readPart(key, offset, produce)
+	if err != nil {
+		return core.Answer{}, err
+	}
+	budget := r.call.Limits.AnswerBytes
+	raw := part.text[:min(len(part.text), budget+utf8.UTFMax)]
+	valid := text.Valid(raw)
+	payload := text.Cut(valid, budget)
+	answer := core.Answer{Payload: []core.Block{core.Verbatim(payload)}}
+	if part.goesOn || len(raw) < len(part.text) || len(payload) < len(valid) {
+		answer = answer.With("next_offset", strconv.Itoa(offset+max(strings.Count(payload, "\n"), 1)))
+		if !strings.HasSuffix(payload, "\n") {
+			r.note(lineCutNote)
+		}
+	}
+	if payload == "" && offset > 1 {
+		r.note("there are fewer than %d lines", offset)
+	}
+	if !utf8.ValidString(text.Cut(raw, budget)) {
+		r.note("some bytes are not valid UTF-8 and show as U+FFFD; git_show with path and encoding reads such a file")
+	}
+	return answer, nil
+}
+
+// textPart is a masked text from one of its lines on.
+type textPart struct {
+	key  string
+	line int
+	text string
+	// goesOn says that the whole text has more after this.
+	goesOn bool
+}
+
+// from moves on to a later line, and reports whether the part has a whole page there.
+func (t textPart) from(line, pageBytes int) (textPart, bool) {
+	for ; t.line < line && t.text != ""; t.line++ {
+		_, t.text, _ = strings.Cut(t.text, "\n")
+	}
+	return t, t.line == line && (!t.goesOn || len(t.text) > pageBytes)
+}
+
+// readPart returns at least a page. It reads ahead only from the second page on, since most clients stop at the first.
+func (r *repo) readPart(key string, line int, produce producer) (textPart, error) {
+	pageBytes := r.call.Limits.AnswerBytes
+	read := func(limit int) (textPart, error) {
+		kept := safegit.Buffer{SkipLines: line - 1, Limit: limit}
+		err := r.masked(r.starter.Redact(&kept), &kept, produce)
+		if errors.Is(err, safegit.ErrFull) {
+			return textPart{key, line, kept.String(), true}, nil
+		}
+		return textPart{key, line, kept.String(), false}, err
+	}
+	if key == "" || line == 1 {
+		return read(pageBytes)
+	}
+	key = digestOf(key, r.CommonDir.Path(), r.call.Redactor().IsOff())
+	var part textPart
+	var enough bool
+	if ahead := r.readAhead.Load(); ahead != nil && ahead.key == key {
+		part, enough = ahead.from(line, pageBytes)
+	}
+	if !enough {
+		var err error
+		part, err = read(max(pageBytes, readAheadBytes))
+		if err = cmp.Or(err, r.CheckUnmoved()); err != nil {
+			return textPart{}, err
+		}
+	}
+	if len(part.text) > pageBytes {
+		r.readAhead.Store(&part)
+	} else {
+		r.readAhead.Store(nil) // This is the last page.
+	}
+	return part, nil
+}
+
+// digestOf is equal only for equal values, which must hold no pointer. The names of their types and fields count too.
+func digestOf(values ...any) string {
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%#v", values)
+	return hex.EncodeToString(digest.Sum(nil))
 }

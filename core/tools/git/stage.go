@@ -2,16 +2,16 @@ package git
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 	"unicode"
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/core/tools/git/internal/objects"
+	"github.com/hostkeep/hostkeep/core/tools/git/internal/safegit"
 	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -19,37 +19,38 @@ import (
 // stage sets each entry's work version to what git add would store, and makes that
 // object in the scratch folder. The content is read through the project's handles,
 // so no race can put another file's in its place.
-func (s *session) stage(ctx context.Context, within project.Path, entries []*entry) error {
-	st := stager{session: s, files: finder{project: s.call.Project}, room: s.call.Limits.UnpackedBytes, reader: bufio.NewReaderSize(nil, 64<<10)}
-	defer st.files.close()
-	var repositories, passed, reserved []project.Path
+func (r *repo) stage(ctx context.Context, entries []*entry) error {
+	s := stager{repo: r, files: finder{project: r.call.Project}, room: r.call.Limits.UnpackedBytes, reader: bufio.NewReaderSize(nil, 64<<10)}
+	defer s.files.close()
+	var repositories, irregular, reserved []project.Path
 	for _, e := range entries {
-		switch e.work = e.index; {
+		e.work = e.index
+		switch {
 		case e.unstaged == unchanged:
 		case e.workMode == modeAbsent:
 			e.work = absent
 		case e.isRepository():
 			repositories = append(repositories, e.path)
-		case e.isUntracked() && isReserved(e):
+		case e.isUntracked() && e.hasReservedName():
 			reserved = append(reserved, e.path)
 		// On Windows a link's target has a form that git does not store.
-		case e.kind == ports.RegularFile, e.kind == ports.Link && s.repository.syntax != project.Windows:
-			if err := st.add(ctx, e); err != nil {
+		case e.kind == ports.RegularFile, e.kind == ports.Link && r.syntax != project.Windows:
+			if err := s.add(ctx, e); err != nil {
 				return err
 			}
 		default:
-			passed = append(passed, e.path)
+			irregular = append(irregular, e.path)
 		}
 	}
-	s.passOver(repositories, "left out, since they are submodules or repositories of their own")
-	s.passOver(passed, "left out, since they are not regular files")
-	s.passOver(reserved, "left out, since git refuses these names")
-	return s.convert(ctx, within, st.copied)
+	r.noteSkipped(repositories, "left out, since they are submodules or repositories of their own")
+	r.noteSkipped(irregular, "left out, since they are not regular files")
+	r.noteSkipped(reserved, "left out, since git refuses these names")
+	return s.convertCopies(ctx)
 }
 
-// isReserved is true of a name that some disk would take for .git, or for .gitmodules if it is a link's.
+// hasReservedName is true of a name that some disk would take for .git, or for .gitmodules if it is a link's.
 // Git add refuses those, but git fast-import would make a tree that fails git fsck.
-func isReserved(e *entry) bool {
+func (e *entry) hasReservedName() bool {
 	plain := strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Cf, r) {
 			return -1
@@ -67,17 +68,19 @@ func isReserved(e *entry) bool {
 	return false
 }
 
+// stager is the state of one [repo.stage].
 type stager struct {
-	*session
-	files  finder
+	*repo
+	files finder
+	// room is how many more bytes may be staged.
 	room   int64
 	reader *bufio.Reader
-	// copied are the files that git may have to convert.
+	// copied are the files that were put into the scratch folder's work tree, for git to convert.
 	copied []*entry
 }
 
-func (st *stager) add(ctx context.Context, e *entry) (err error) {
-	found, err := st.files.find(e.path)
+func (s *stager) add(ctx context.Context, e *entry) error {
+	found, err := s.files.find(e.path)
 	if err != nil {
 		return err
 	}
@@ -87,7 +90,7 @@ func (st *stager) add(ctx context.Context, e *entry) (err error) {
 			return err
 		}
 		e.work.mode = modeLink
-		e.work.id, err = st.addObject("blob", bytes.NewReader(target), int64(len(target)))
+		e.work.id, err = s.addBytes(objects.Blob, target)
 		return err
 	}
 	file, err := found.Open()
@@ -97,38 +100,39 @@ func (st *stager) add(ctx context.Context, e *entry) (err error) {
 	defer file.Close()
 	info := file.Info()
 	e.work.mode = e.workMode
-	if e.staged == untracked && info.Mode&0o100 != 0 && st.isOn("filemode", "true") {
+	if e.isUntracked() && info.Mode&0o100 != 0 && s.isOn("filemode", "true") {
 		e.work.mode = modeExecutable
 	}
 	if e.pointer != "" {
-		e.work.id, err = st.addObject("blob", strings.NewReader(e.pointer), int64(len(e.pointer)))
+		e.work.id, err = s.addBytes(objects.Blob, []byte(e.pointer))
 		return err
 	}
-	st.room -= info.Size
-	if st.room < 0 {
-		return refusal.New(refusal.TooLarge, "with %s the changed files hold more than limits.unpacked_bytes; add large ones to .gitignore", e.path)
+	s.room -= info.Size
+	if s.room < 0 {
+		return refusal.New(refusal.TooLarge,
+			"with %s the changed files hold more than limits.unpacked_bytes; add large ones to .gitignore", e.path)
 	}
-	if converted, err := st.mayConvert(ctx, e.path, file); err != nil {
+	if convert, err := s.mayConvert(ctx, e.path, file); err != nil {
 		return err
-	} else if converted {
-		st.copied = append(st.copied, e)
-		return st.scratch.put(scratchWork.Join(string(st.repository.inRepository(e.path))), info.Mode, ctxio.Reader(ctx, whole(file)))
+	} else if convert {
+		s.copied = append(s.copied, e)
+		return s.Scratch.Put(safegit.ScratchWorkTree.Join(string(s.inRepository(e.path))), info.Mode, fileReader(ctx, file))
 	}
-	e.work.id, err = st.addObject("blob", ctxio.Reader(ctx, whole(file)), info.Size)
+	e.work.id, err = s.addObject(objects.Blob, fileReader(ctx, file), info.Size)
 	return err
 }
 
 // mayConvert is false only of a file that git would store byte for byte.
-func (st *stager) mayConvert(ctx context.Context, path project.Path, file ports.File) (bool, error) {
-	if st.attributesMention(path, "ident", "working-tree-encoding") {
+func (s *stager) mayConvert(ctx context.Context, path project.Path, file ports.File) (bool, error) {
+	if s.attributesMention(path, "ident", "working-tree-encoding") {
 		return true, nil
 	}
-	if !st.isOn("autocrlf", "false") && !st.attributesMention(path, "text", "eol", "crlf") {
+	if !s.isOn("autocrlf", "false") && !s.attributesMention(path, "text", "eol", "crlf") {
 		return false, nil
 	}
-	st.reader.Reset(ctxio.Reader(ctx, whole(file)))
+	s.reader.Reset(fileReader(ctx, file))
 	for {
-		switch _, err := st.reader.ReadSlice('\r'); {
+		switch _, err := s.reader.ReadSlice('\r'); {
 		case errors.Is(err, io.EOF):
 			return false, nil
 		case !errors.Is(err, bufio.ErrBufferFull):
@@ -137,83 +141,54 @@ func (st *stager) mayConvert(ctx context.Context, path project.Path, file ports.
 	}
 }
 
-// convert has git add the copies in the scratch folder, with its own rules for line ends and encodings.
-func (s *session) convert(ctx context.Context, within project.Path, copied []*entry) error {
-	if len(copied) == 0 {
+// convertCopies has git add the copies, with its own rules for line ends and encodings.
+func (s *stager) convertCopies(ctx context.Context) error {
+	if len(s.copied) == 0 {
 		return nil
 	}
-	var names strings.Builder
-	for _, e := range copied {
-		names.WriteString(string(s.repository.inRepository(e.path)) + "\x00")
+	var names []string
+	for _, e := range s.copied {
+		names = append(names, string(s.inRepository(e.path)))
 	}
-	if err := s.updateIndexCopy(ctx, names.String(), "--add", "--replace", "--stdin"); err != nil {
+	if err := s.updateIndexCopy(ctx, names, "--add", "--replace", "--stdin"); err != nil {
 		return err
 	}
-	files, err := s.listIndex(ctx, s.onIndexCopy, within)
+	files, err := s.readIndex(ctx, s.lsFiles(s.scope).WithIndexCopy())
+	if err != nil {
+		return err
+	}
 	stored := versionsOf(files)
-	for _, e := range copied {
+	for _, e := range s.copied {
 		e.work = stored[e.path]
-		if err == nil && !e.work.exists() {
-			err = refusal.New(refusal.Failed, "git cannot store %s under that name; rename it, or add it to .gitignore", e.path)
+		if !e.work.exists() {
+			return refusal.New(refusal.Failed, "git cannot store %s under that name; rename it, or add it to .gitignore", e.path)
 		}
 	}
-	return err
+	return nil
 }
 
-// updateIndexCopy changes a copy of the owner's index, under the attributes that were read so far.
-func (s *session) updateIndexCopy(ctx context.Context, input string, how ...string) error {
-	for path, text := range s.attributeFiles {
-		if err := s.scratch.putText(scratchWork.Join(string(path)), text); err != nil {
+// updateIndexCopy runs git update-index on a copy of the owner's index, under the attributes that were read so far.
+func (r *repo) updateIndexCopy(ctx context.Context, input []string, arguments ...string) error {
+	for path, text := range r.attributeFiles {
+		if err := r.Scratch.PutText(safegit.ScratchWorkTree.Join(string(path)), text); err != nil {
 			return err
 		}
 	}
-	index, err := s.repository.tree(s.repository.own).Open("index")
-	if err == nil {
-		defer index.Close()
-		err = s.scratch.put(scratchIndex, 0, whole(index))
-	}
-	if err != nil && !refusal.Is(err, refusal.NotFound) {
+	if err := r.CopyIndex(); err != nil {
 		return err
 	}
-	_, err = s.feed(ctx, s.onIndexCopy(append([]string{"update-index", "-z"}, how...)...), input)
-	return err
+	command := r.OnRefs(append([]string{"update-index", "-z"}, arguments...)...)
+	return command.WithIndexCopy().WithInput(input, "\x00").Stream(ctx, nil)
 }
 
-// indexLine is for git update-index --index-info.
-func (s *session) indexLine(path project.Path, v version) string {
+// indexLine is for git update-index --index-info, where mode 0 removes an entry.
+func (r *repo) indexLine(path project.Path, v version) string {
 	if !v.exists() {
-		v = version{"0", s.format.objectID("blob", "")}
+		v = version{"0", r.Format.ID(objects.Blob, "")}
 	}
-	return fmt.Sprintf("%s %s\t%s\x00", v.mode, v.id, string(s.repository.inRepository(path)))
+	return v.mode + " " + v.id + "\t" + string(r.inRepository(path))
 }
 
-// finder looks paths up in the project, and keeps the last folder open for the next path.
-type finder struct {
-	project *project.Project
-	folder  project.Path
-	place   *project.Place
-}
-
-// find returns an entry that is valid until the next call.
-func (f *finder) find(path project.Path) (project.Entry, error) {
-	folder, name := path.Split()
-	if f.place != nil && f.folder == folder && f.place.Info.Kind != ports.Absent {
-		if found, err := f.place.Sibling(name); err == nil {
-			return found, nil
-		}
-	}
-	f.close()
-	place, err := f.project.Locate(path)
-	if err != nil {
-		return project.Entry{}, err
-	}
-	f.folder, f.place = folder, place
-	return place.Entry(), nil
-}
-
-func (f *finder) close() {
-	if f.place != nil {
-		f.place.Close()
-		f.place = nil
-	}
+func fileReader(ctx context.Context, file ports.File) io.Reader {
+	return ctxio.Reader(ctx, io.NewSectionReader(file, 0, file.Info().Size))
 }

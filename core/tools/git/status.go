@@ -4,10 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -23,6 +21,9 @@ const (
 	changedInside = 'm'
 )
 
+// detached is what git status has in place of a branch.
+const detached = "(detached)"
+
 // entry is a visible path that differs between HEAD, the index and the work tree.
 type entry struct {
 	path             project.Path
@@ -30,7 +31,7 @@ type entry struct {
 	// In a conflict, index is our side.
 	head, index version
 	conflict    bool
-	// work is set by [session.stage].
+	// work is set by [repo.stage].
 	work version
 	// workMode is git's mode for what is in the work tree; kind is what the project found there.
 	workMode string
@@ -46,46 +47,59 @@ func (e *entry) isRepository() bool { return e.workMode == modeSubmodule }
 
 func (e *entry) isUntracked() bool { return e.staged == untracked }
 
+func (e *entry) inConflict() bool { return e.conflict }
+
+func pathsOf(entries []*entry, chosen func(*entry) bool) (paths []project.Path) {
+	for _, e := range entries {
+		if chosen(e) {
+			paths = append(paths, e.path)
+		}
+	}
+	return paths
+}
+
 // treeStatus is the state of the work tree.
 type treeStatus struct {
-	// headers are git's "branch." lines, without that word.
-	headers map[string]string
+	// branch has git's "branch.KEY VALUE" lines, by key.
+	branch  map[string]string
 	entries []*entry
 }
 
-func (v treeStatus) headID() string { return strings.TrimPrefix(v.headers["oid"], "(initial)") }
+// headID is empty before the first commit.
+func (s treeStatus) headID() string { return strings.TrimPrefix(s.branch["oid"], "(initial)") }
 
-// readStatus reads the owner's own index, since a copy would lose the time by
-// which git notices a file that changed in the second it was staged.
-func (s *session) readStatus(ctx context.Context, within project.Path) (treeStatus, error) {
+// readStatus lists the changes within the scope. It reads the owner's own index, since a copy
+// would lose the time by which git notices a file that changed in the second it was staged.
+func (r *repo) readStatus(ctx context.Context) (treeStatus, error) {
 	arguments := []string{"status", "--porcelain=v2", "-z", "--branch", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty"}
-	listed, err := s.output(ctx, s.onWorkTree(append(arguments, s.pathspec(".", within)...)...))
+	listed, err := r.OnWorkTree(append(arguments, r.pathspec(".", r.scope)...)...).Output(ctx)
 	if err != nil {
 		return treeStatus{}, err
 	}
-	found := treeStatus{headers: map[string]string{}}
-	files := finder{project: s.call.Project}
+	status := treeStatus{branch: map[string]string{}}
+	files := finder{project: r.call.Project}
 	defer files.close()
 	for record := range records(listed) {
 		if header, ok := strings.CutPrefix(record, "# branch."); ok {
 			key, value, _ := strings.Cut(header, " ")
-			found.headers[key] = value
+			status.branch[key] = value
 			continue
 		}
 		e, printed := parseEntry(record)
 		var visible bool
-		if e.path, visible = s.visible(printed, e.head.mode, e.index.mode, e.workMode); visible && confirm(&files, &e) {
-			found.entries = append(found.entries, &e)
+		e.path, visible = r.visible(printed, e.head.mode, e.index.mode, e.workMode)
+		if visible && e.confirm(&files) {
+			status.entries = append(status.entries, &e)
 		}
 		if err := ctx.Err(); err != nil {
 			return treeStatus{}, err
 		}
 	}
-	if found.entries, err = s.allowForFilters(ctx, found.entries); err != nil {
+	if status.entries, err = r.correctForFilters(ctx, status.entries); err != nil {
 		return treeStatus{}, err
 	}
-	found.entries, err = s.addSubmodules(ctx, within, found.entries)
-	return found, err
+	status.entries, err = r.addSubmodules(ctx, status.entries)
+	return status, err
 }
 
 // parseEntry reads a line of porcelain version 2. One that it does not know has no path.
@@ -101,15 +115,16 @@ func parseEntry(record string) (e entry, printed string) {
 		return entry{staged: f[1][0], unstaged: f[1][1], head: version{f[3], f[6]}, index: version{f[4], f[7]}, workMode: f[5]}, f[8]
 	}
 	if f := strings.SplitN(record, " ", 11); f[0] == "u" && len(f) == 11 && len(f[1]) == 2 {
-		// The other side is here so that its kind of file is judged too.
-		return entry{staged: f[1][0], unstaged: f[1][1], conflict: true, head: version{f[5], f[9]}, index: version{f[4], f[8]}, workMode: f[6]}, f[10]
+		// The other side is kept as head, so that the path must be visible as its kind of file too.
+		ours, theirs := version{f[4], f[8]}, version{f[5], f[9]}
+		return entry{staged: f[1][0], unstaged: f[1][1], conflict: true, head: theirs, index: ours, workMode: f[6]}, f[10]
 	}
 	return e, ""
 }
 
-// confirm looks through the project's handles at what git saw by path, and
-// reports whether the entry stands. Git enters junctions, and takes any alias for the file.
-func confirm(files *finder, e *entry) bool {
+// confirm corrects what git saw by path with what the project finds by handle, and reports whether the entry is to be kept.
+// The two can differ, since git enters junctions and takes any alias of a file for that file.
+func (e *entry) confirm(files *finder) bool {
 	if e.workMode == modeAbsent || e.unstaged == unchanged {
 		return true
 	}
@@ -125,93 +140,36 @@ func confirm(files *finder, e *entry) bool {
 	if !e.conflict {
 		e.unstaged = deleted
 	}
-	return e.staged != untracked
+	return !e.isUntracked()
 }
 
-type statusArgs struct {
-	Path   string `arg:"path"`
-	Offset int    `arg:"offset"`
+// finder looks paths up in the project, and keeps the last folder open for the next path.
+type finder struct {
+	project *project.Project
+	folder  project.Path
+	place   *project.Place
 }
 
-func (a statusArgs) check(call *core.Call) (selection, error) {
-	return choose(call, "", a.Path, a.Offset)
-}
-
-func (s *session) status(ctx context.Context, args statusArgs, chosen selection) (core.Answer, error) {
-	found, err := s.readStatus(ctx, chosen.path)
+// find returns an entry that is valid until the next call.
+func (f *finder) find(path project.Path) (project.Entry, error) {
+	folder, name := path.Split()
+	if f.place != nil && f.folder == folder && f.place.Info.Kind != ports.Absent {
+		if found, err := f.place.Sibling(name); err == nil {
+			return found, nil
+		}
+	}
+	f.close()
+	place, err := f.project.Locate(path)
 	if err != nil {
-		return core.Answer{}, err
+		return project.Entry{}, err
 	}
-	if len(found.entries) == 0 {
-		s.noteNothing(chosen.path, "nothing has changed")
-	}
-	for _, operation := range s.operations() {
-		s.note("a %s is in progress", operation)
-	}
-	return s.pageOf(args.Offset, "## "+found.branchLine()+"\n"+shortLines(found.entries))
+	f.folder, f.place = folder, place
+	return place.Entry(), nil
 }
 
-func (v treeStatus) branchLine() string {
-	line := quote.Name(v.headers["head"])
-	switch {
-	case v.headID() == "":
-		return "No commits yet on " + line
-	case line == detached:
-		return "HEAD (no branch) at " + v.headID()
-	case v.headers["upstream"] == "":
-		return line
+func (f *finder) close() {
+	if f.place != nil {
+		f.place.Close()
+		f.place = nil
 	}
-	var distance []string
-	ahead, behind, known := strings.Cut(v.headers["ab"], " ")
-	if !known {
-		distance = append(distance, "gone")
-	}
-	if known && ahead != "+0" {
-		distance = append(distance, "ahead "+strings.TrimPrefix(ahead, "+"))
-	}
-	if known && behind != "-0" {
-		distance = append(distance, "behind "+strings.TrimPrefix(behind, "-"))
-	}
-	line += "..." + quote.Name(v.headers["upstream"])
-	if len(distance) > 0 {
-		line += " [" + strings.Join(distance, ", ") + "]"
-	}
-	return line
-}
-
-// shortLines pairs renames itself, among visible files alone, and so only those whose content is the same.
-func shortLines(entries []*entry) string {
-	gone := map[string][]int{}
-	for i, e := range entries {
-		if e.staged == deleted && !e.conflict {
-			gone[e.head.id] = append(gone[e.head.id], i)
-		}
-	}
-	lines := make([]string, len(entries))
-	var paired []int
-	for i, e := range entries {
-		name := e.path.String()
-		if e.staged == untracked && e.isRepository() {
-			name += "/"
-		}
-		staged := e.staged
-		if from := gone[e.index.id]; staged == added && !e.conflict && len(from) > 0 {
-			staged, name = renamed, entries[from[0]].path.String()+" -> "+name
-			gone[e.index.id], paired = from[1:], append(paired, from[0])
-		}
-		lines[i] = strings.ReplaceAll(string([]byte{staged, e.unstaged}), string(unchanged), " ") + " " + name + "\n"
-	}
-	for _, i := range paired {
-		lines[i] = ""
-	}
-	return strings.Join(lines, "")
-}
-
-func pathsOf(entries []*entry, chosen func(*entry) bool) (paths []project.Path) {
-	for _, e := range entries {
-		if chosen(e) {
-			paths = append(paths, e.path)
-		}
-	}
-	return paths
 }

@@ -1,13 +1,17 @@
 package git
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/core/tools/git/internal/safegit"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -20,6 +24,9 @@ const (
 	modeLink       = "120000"
 	modeSubmodule  = "160000"
 )
+
+// maxShownBytes bounds a file that is taken out of history.
+const maxShownBytes = 256 << 20
 
 // version is what a tree or the index holds at a path.
 type version struct{ mode, id string }
@@ -44,126 +51,94 @@ func versionsOf(files []file) map[project.Path]version {
 	return versions
 }
 
-// visible is the one gate between what git prints and what a client learns.
-func (s *session) visible(printed string, modes ...string) (project.Path, bool) {
-	path, inside := s.repository.inProject(printed)
-	for _, mode := range modes {
-		kind := ports.RegularFile
-		if mode == modeFolder || mode == modeSubmodule {
-			kind = ports.Directory
-		}
-		inside = inside && (mode == modeAbsent || s.call.Project.CheckVisible(path, kind) == nil)
-	}
-	if s.only == nil || !inside {
-		return path, inside
-	}
-	for folder := range path.Descent() {
-		if s.only[folder] {
-			return path, true
+// filesOf lists the versions that exist, in the order of their paths.
+func filesOf(versions map[project.Path]version) (files []file) {
+	for _, path := range slices.Sorted(maps.Keys(versions)) {
+		if versions[path].exists() {
+			files = append(files, file{path, versions[path]})
 		}
 	}
-	return path, false
+	return files
 }
 
-// indexed lists the visible files in the index. Of a conflict it takes our side.
-func (s *session) indexed(ctx context.Context, within project.Path) ([]file, error) {
-	return s.listIndex(ctx, s.onRepository, within)
+// indexed lists the visible files in the owner's index.
+func (r *repo) indexed(ctx context.Context, within project.Path) ([]file, error) {
+	return r.readIndex(ctx, r.lsFiles(within))
 }
 
-func (s *session) listIndex(ctx context.Context, run func(...string) ports.Command, within project.Path) (files []file, err error) {
-	listed, err := s.output(ctx, run(append([]string{"ls-files", "--stage", "-z"}, s.pathspec(s.repository.prefix, within)...)...))
+func (r *repo) lsFiles(within project.Path) *safegit.Command {
+	return r.OnRefs(append([]string{"ls-files", "--stage", "-z"}, r.pathspec(r.prefix, within)...)...)
+}
+
+// readIndex runs a command from lsFiles. Of a conflict it takes our side, which is stage 2.
+func (r *repo) readIndex(ctx context.Context, command *safegit.Command) (files []file, err error) {
+	listed, err := command.Output(ctx)
 	for record := range records(listed) {
 		about, printed, _ := strings.Cut(record, "\t")
-		if fields := strings.Fields(about); len(fields) == 3 && (fields[2] == "0" || fields[2] == "2") {
-			if path, ok := s.visible(printed, fields[0]); ok {
-				files = append(files, file{path, version{fields[0], fields[1]}})
+		if f := strings.Fields(about); len(f) == 3 && (f[2] == "0" || f[2] == "2") {
+			if path, ok := r.visible(printed, f[0]); ok {
+				files = append(files, file{path, version{f[0], f[1]}})
 			}
 		}
 	}
 	return files, err
 }
 
-// listed is a visible entry of a commit's tree.
-type listed struct {
+// treeEntry is a visible entry of a commit's tree.
+type treeEntry struct {
 	file
 	size int64
 }
 
-// list returns the entries at these paths, or with a trailing "/" the entries in them.
-func (s *session) list(ctx context.Context, commit, trailing string, paths ...project.Path) (entries []listed, err error) {
+// listTree returns a commit's entries at these paths, or with the suffix "/" the entries in them.
+func (r *repo) listTree(ctx context.Context, commit, suffix string, paths ...project.Path) (entries []treeEntry, err error) {
 	arguments := []string{"ls-tree", "-z", "--long", commit, "--"}
 	for _, path := range paths {
-		arguments = append(arguments, string(s.repository.inRepository(path))+trailing)
+		arguments = append(arguments, string(r.inRepository(path))+suffix)
 	}
-	output, err := s.output(ctx, s.onObjects(arguments...))
-	for record := range records(output) {
+	listed, err := r.OnObjects(arguments...).Output(ctx)
+	for record := range records(listed) {
 		about, printed, _ := strings.Cut(record, "\t")
 		if f := strings.Fields(about); len(f) == 4 {
-			size, _ := strconv.ParseInt(f[3], 10, 64) // a folder has none
-			if path, ok := s.visible(printed, f[0]); ok {
-				entries = append(entries, listed{file{path, version{f[0], f[2]}}, size})
+			size, _ := strconv.ParseInt(f[3], 10, 64) // A folder has none.
+			if path, ok := r.visible(printed, f[0]); ok {
+				entries = append(entries, treeEntry{file{path, version{f[0], f[2]}}, size})
 			}
 		}
 	}
 	return entries, err
 }
 
-// person is an author or a committer.
-type person struct{ name, email string }
-
-var hostkeep = person{"Hostkeep", "hostkeep@localhost"}
-
-// newCommit is a commit to be made in the scratch folder.
-type newCommit struct {
-	message, parent string
-	// author and committer are Hostkeep unless they are set.
-	author, committer person
-	files             []file
-	// onParent lays the files over the parent's tree, where an absent one deletes. Otherwise they are the whole tree.
-	onParent bool
+// entryAt finds a path in a commit. It refuses a link, and a file that is too large to take out.
+func (r *repo) entryAt(ctx context.Context, commit string, path project.Path) (treeEntry, error) {
+	entries, err := r.listTree(ctx, commit, "", path)
+	at := slices.IndexFunc(entries, func(entry treeEntry) bool { return entry.path == path })
+	switch {
+	case err != nil:
+		return treeEntry{}, err
+	case at < 0:
+		return treeEntry{}, r.notInCommit(path)
+	case entries[at].mode == modeLink:
+		return treeEntry{}, r.call.Project.RefuseLink(path, path)
+	case entries[at].size > maxShownBytes:
+		return treeEntry{}, refusal.New(refusal.TooLarge,
+			"%s has more than %d bytes in that commit; ask the owner to take it out with git", path, maxShownBytes)
+	}
+	return entries[at], nil
 }
 
-// makeCommit stores a commit, and the objects that were added before, in the scratch folder. It returns its id.
-func (s *session) makeCommit(ctx context.Context, c newCommit) (string, error) {
-	if err := s.storeObjects(); err != nil {
-		return "", err
-	}
-	var script strings.Builder
-	s.writeCommit(&script, c)
-	// Otherwise two names that differ in case alone would become one.
-	listed, err := s.feed(ctx, configured(s.onObjects("fast-import", "--quiet", "--depth=0"), "core.ignorecase=false"), script.String())
-	id := strings.TrimSpace(listed)
-	if err == nil && id == "" {
-		err = s.failure("fast-import")
-	}
-	return id, err
-}
-
-func (s *session) writeCommit(script io.Writer, c newCommit) {
-	if c.author == (person{}) {
-		c.author, c.committer = hostkeep, hostkeep
-	}
-	now := s.call.Now()
-	when := fmt.Sprintf("%d %s", now.Unix(), now.Format("-0700"))
-	fmt.Fprintf(script, "commit refs/new\nmark :1\nauthor %s <%s> %s\ncommitter %s <%s> %s\ndata %d\n%s\n",
-		c.author.name, c.author.email, when, c.committer.name, c.committer.email, when, len(c.message), c.message)
-	if c.parent != "" {
-		fmt.Fprintf(script, "from %s\n", c.parent)
-	}
-	if !c.onParent {
-		fmt.Fprint(script, "deleteall\n")
-	}
-	name := func(f file) string { return quoted(string(s.repository.inRepository(f.path))) }
-	// Deletions go first, since a file may take the place of a folder.
-	for _, f := range c.files {
-		if !f.exists() && c.onParent {
-			fmt.Fprintf(script, "D %s\n", name(f))
+// notInCommit is the refusal for a path that listTree did not return, with the likeliest reason.
+func (r *repo) notInCommit(path project.Path) error {
+	above, _ := path.Split()
+	for folder := range above.Descent() {
+		if len(folder) > len(r.mount) && r.hasRepositoryAt(folder) {
+			return refusal.New(refusal.InvalidArgument,
+				"%s lies in the submodule %s; give the paths inside that in a call of their own", path, folder)
 		}
 	}
-	for _, f := range c.files {
-		if f.exists() {
-			fmt.Fprintf(script, "M %s %s %s\n", f.mode, f.id, name(f))
-		}
+	refused := refusal.New(refusal.NotFound, "%s is not in that commit; git_log with this path lists the commits that touch it", path)
+	if err := r.checkOnDisk(path); err != nil {
+		refused.Facts = core.Answer{}.Note("on disk, %s", refusal.From(err).Message).Facts
 	}
-	fmt.Fprint(script, "\nreset refs/new\n\nget-mark :1\n")
+	return cmp.Or[error](r.call.Project.CheckVisible(path, ports.RegularFile), refused)
 }

@@ -348,7 +348,7 @@ func TestAnAnswerIsVoidIfTheProjectWasReplacedMeanwhile(t *testing.T) {
 	w := newWorld(t)
 	w.history()
 	w.otherRepository()
-	s := w.Open(hostkeep.Options{Processes: meddler{w.processes(), "cat-file", func() { w.swap(w.Root, w.Outside) }, func() {}}})
+	s := w.Open(hostkeep.Options{Processes: meddler{w.processes(), "log", func() { w.swap(w.Root, w.Outside) }, func() {}}})
 	s.Refused(refusal.Conflict, "git_log", nil)
 }
 
@@ -359,7 +359,7 @@ func TestConfinedGitFollowsNoLinkThatIsSwappedInAndOut(t *testing.T) {
 		w.history()
 		fixture.Symlink(t, w.otherRepository(), w.Path("door"))
 		swap := func() { w.swap(w.Path(".git"), w.Path("door")) }
-		s := w.Open(hostkeep.Options{Processes: meddler{meddler{w.processes(), "cat-file", swap, swap}, "log", swap, swap}})
+		s := w.Open(hostkeep.Options{Processes: meddler{w.processes(), "log", swap, swap}})
 		// Unconfined, this is the gap that the docs list, which shows that the swap works.
 		if told := s.Call("git_log", nil).Text(); strings.Contains(told, secret) != (w.level == ports.ConfinementNone) {
 			t.Errorf("got %s", told)
