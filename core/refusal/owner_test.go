@@ -15,6 +15,7 @@ func TestTheOwnerReadsNoAdviceForTheAssistantAndNoneFromAName(t *testing.T) {
 	timeout.Message += ". Its output so far:\nx"
 	for want, refused := range map[string]*refusal.Error{
 		"a exists":                 exists("a").With("key", "value"),
+		"step 2: a exists":         exists("a").WithPrefix("step %d: ", 2),
 		"the owner.txt exists":     exists("the owner.txt"),
 		`"` + crafted + `" exists`: exists(crafted),
 		`"` + crafted + `"`:        {Code: refusal.Failed, Message: crafted + "\nx"},

@@ -67,6 +67,16 @@ func (e *Error) With(key, value string) *Error {
 	return &extended
 }
 
+// WithPrefix returns the refusal with words before its message, such as the step of a call in which it arose.
+func (e *Error) WithPrefix(format string, args ...any) *Error {
+	extended := *e
+	extended.Message = fmt.Sprintf(format, args...) + e.Message
+	if e.format != "" {
+		extended.format, extended.args = format+e.format, slices.Concat(args, e.args)
+	}
+	return &extended
+}
+
 // Is reports whether err is a refusal with one of the codes.
 func Is(err error, codes ...Code) bool {
 	refused, ok := errors.AsType[*Error](err)

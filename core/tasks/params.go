@@ -294,7 +294,7 @@ func checkPath(call *core.Call, written string) error {
 // blame puts the parameter's name before a refusal.
 func (p param) blame(err error) error {
 	refused := refusal.From(err)
-	return refusal.New(refused.Code, "parameter %s: %s", p.name, refused.Message)
+	return refused.WithPrefix("parameter %s: ", p.name)
 }
 
 // arguments fills the values in. A value is never searched for placeholders itself.

@@ -124,5 +124,5 @@ func Reword(err error, format string, args ...any) error {
 	if !isRefusal {
 		return err
 	}
-	return &refusal.Error{Code: refused.Code, Message: fmt.Sprintf(format, args...) + refused.Message, Facts: refused.Facts}
+	return refused.WithPrefix(format, args...)
 }

@@ -97,7 +97,8 @@ func (r Record) WithEffects(answer core.Answer) core.Answer {
 
 // AsRefusal is the refusal for a run that did not end well, with the output and facts of what would have been its answer.
 func (r Record) AsRefusal(answer core.Answer) *refusal.Error {
-	refused := &refusal.Error{Code: cmp.Or(r.Refusal, refusal.Failed), Message: r.ending(), Facts: answer.Facts}
+	refused := r.ending()
+	refused.Facts = answer.Facts
 	switch {
 	case len(answer.Payload) == 0:
 	case r.State == Exited:
@@ -109,27 +110,27 @@ func (r Record) AsRefusal(answer core.Answer) *refusal.Error {
 }
 
 // ending says why a run did not end well, and what to do.
-func (r Record) ending() string {
-	const again = "; to run it again, use a new request_id"
-	timedOut := fmt.Sprintf("%s was ended after %s", r.Name, r.Timeout)
-	isCommand := r.Name == programs.CommandName
+func (r Record) ending() *refusal.Error {
+	const timedOut, again = "%s was ended after %s", "; to run it again, use a new request_id"
+	code, isCommand := cmp.Or(r.Refusal, refusal.Failed), r.Name == programs.CommandName
 	switch {
 	case r.State == TimedOut && r.Project == "": // Only a project's task has a timeout setting.
-		return timedOut + ", its time limit" + again
+		return refusal.New(code, timedOut+", its time limit"+again, r.Name, r.Timeout)
 	case r.State == TimedOut && isCommand:
-		return timedOut + "; give it less to do, or raise timeout_seconds"
+		return refusal.New(code, timedOut+"; give it less to do, or raise timeout_seconds", r.Name, r.Timeout)
 	case r.State == TimedOut:
-		return timedOut + "; give it less to do, or ask the owner to raise its timeout setting"
+		return refusal.New(code, timedOut+"; give it less to do, or ask the owner to raise its timeout setting", r.Name, r.Timeout)
 	case r.State == Stopped:
-		return r.Name + " was stopped before it finished" + again
+		return refusal.New(code, "%s was stopped before it finished"+again, r.Name)
 	case r.State == Interrupted && r.OnDraft:
-		return r.Name + " ended when Hostkeep did, before its draft was through" + again
+		return refusal.New(code, "%s ended when Hostkeep did, before its draft was through"+again, r.Name)
 	case r.State == Interrupted:
-		return r.Name + " ended when Hostkeep did, and may have done part of its work" + again
+		return refusal.New(code, "%s ended when Hostkeep did, and may have done part of its work"+again, r.Name)
 	case r.Refusal != "":
-		return r.Failure
+		return refusal.New(code, "%s", r.Failure)
 	case isCommand:
-		return fmt.Sprintf("%s failed (%s); check that its program exists and is executable, or else tell the owner", r.Name, r.Failure)
+		return refusal.New(code, "%s failed (%s); check that its program exists and is executable, or else tell the owner",
+			r.Name, r.Failure)
 	}
-	return fmt.Sprintf("%s failed (%s); tell the owner", r.Name, r.Failure)
+	return refusal.New(code, "%s failed (%s); tell the owner", r.Name, r.Failure)
 }

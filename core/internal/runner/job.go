@@ -90,7 +90,7 @@ func (r Record) WithState(answer core.Answer) core.Answer {
 	if r.State == Exited {
 		answer = answer.With("exit_code", strconv.Itoa(r.ExitCode))
 	} else if r.State != Running {
-		answer = answer.With("exit_code", "-1").Note("%s", r.ending())
+		answer = answer.With("exit_code", "-1").Note("%s", r.ending().Message)
 	}
 	if r.State == Exited && r.Refusal != "" {
 		answer = answer.Note("%s: %s", r.Refusal, r.Failure)
