@@ -14,7 +14,7 @@ import (
 // fieldLine is the height in points that is taken for the first line of a tall field.
 const fieldLine = 14
 
-// addAnnotations adds what readers have put on the page.
+// addAnnotations adds the filled-in fields, typed texts and comments of the page.
 func (p *page) addAnnotations(text *ports.PDFText) {
 	count, err := p.engine.FPDFPage_GetAnnotCount(&requests.FPDFPage_GetAnnotCount{Page: p.page})
 	for i := 0; p.ok(err) && i < count.Count; i++ {
@@ -40,9 +40,10 @@ func (p *page) addAnnotation(text *ports.PDFText, annotation references.FPDF_ANN
 		return
 	}
 	var said string
+	contents := &requests.FPDFAnnot_GetStringValue{Annotation: annotation, Key: "Contents"}
 	if kind.Subtype == enums.FPDF_ANNOT_SUBTYPE_WIDGET {
 		said = p.fieldValue(annotation)
-	} else if got, err := p.engine.FPDFAnnot_GetStringValue(&requests.FPDFAnnot_GetStringValue{Annotation: annotation, Key: "Contents"}); err == nil {
+	} else if got, err := p.engine.FPDFAnnot_GetStringValue(contents); err == nil {
 		said = got.Value
 	}
 	switch words := strings.Fields(said); {
@@ -65,7 +66,8 @@ func (p *page) annotationBox(annotation references.FPDF_ANNOTATION) ports.PDFBox
 		return ports.PDFBox{}
 	}
 	r := got.Rect
-	box := turned(ports.PDFBox{Left: min(r.Left, r.Right), Right: max(r.Left, r.Right), Bottom: min(r.Bottom, r.Top), Top: max(r.Bottom, r.Top)}, int(rotation.PageRotation))
+	box := ports.PDFBox{Left: min(r.Left, r.Right), Right: max(r.Left, r.Right), Bottom: min(r.Bottom, r.Top), Top: max(r.Bottom, r.Top)}
+	box = turned(box, int(rotation.PageRotation))
 	if box.Top-box.Bottom > 2*fieldLine {
 		box.Bottom = box.Top - fieldLine
 	}
@@ -84,7 +86,8 @@ func (p *page) fieldValue(field references.FPDF_ANNOTATION) string {
 		return ""
 	}
 	if kind.FormFieldType == enums.FPDF_FORMFIELD_TYPE_CHECKBOX || kind.FormFieldType == enums.FPDF_FORMFIELD_TYPE_RADIOBUTTON {
-		if box, err := p.engine.FPDFAnnot_IsChecked(&requests.FPDFAnnot_IsChecked{FormHandle: p.form, Annotation: field}); err == nil && box.IsChecked {
+		box, err := p.engine.FPDFAnnot_IsChecked(&requests.FPDFAnnot_IsChecked{FormHandle: p.form, Annotation: field})
+		if err == nil && box.IsChecked {
 			return "☒"
 		}
 		return "☐"
@@ -115,7 +118,7 @@ func (r *reader) openForm() error {
 	if r.form != "" {
 		return nil
 	}
-	opened, err := r.engine.FPDFDOC_InitFormFillEnvironment(&requests.FPDFDOC_InitFormFillEnvironment{Document: r.document, FormFillInfo: structs.FPDF_FORMFILLINFO{
+	callbacks := structs.FPDF_FORMFILLINFO{
 		FFI_Invalidate:         func(references.FPDF_PAGE, float64, float64, float64, float64) {},
 		FFI_SetCursor:          func(enums.FXCT) {},
 		FFI_SetTimer:           func(int, func(int)) int { return 0 },
@@ -124,7 +127,9 @@ func (r *reader) openForm() error {
 		FFI_GetPage:            func(references.FPDF_DOCUMENT, int) *references.FPDF_PAGE { return nil },
 		FFI_GetRotation:        func(references.FPDF_PAGE) enums.FPDF_PAGE_ROTATION { return enums.FPDF_PAGE_ROTATION_NONE },
 		FFI_ExecuteNamedAction: func(string) {},
-	}})
+	}
+	request := &requests.FPDFDOC_InitFormFillEnvironment{Document: r.document, FormFillInfo: callbacks}
+	opened, err := r.engine.FPDFDOC_InitFormFillEnvironment(request)
 	if err == nil {
 		r.form = opened.FormHandle
 	}

@@ -4,6 +4,9 @@
 // confine. Each document gets a fresh instance with no filesystem, and asks for
 // its bytes over a pipe. A worker is the running binary, started again: importing
 // this package is all that takes, as its initializer takes over before main can run.
+//
+// Start with engine.go and worker.go, which run in Hostkeep. wire.go has the messages
+// between the two sides. serve.go, text.go and annotations.go run in the worker.
 package pdfium
 
 import (
@@ -19,6 +22,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -33,15 +38,15 @@ const (
 	startTime = 5 * time.Minute
 )
 
-// Engine starts workers when they are needed, and ends them when they are idle.
+// Engine implements [ports.PDFEngine]. It starts workers when they are needed, and ends them when they are idle.
 type Engine struct {
 	starter  *programs.Starter
 	cache    string
 	stepTime time.Duration
 	// binary describes the running program's file as it was at the start, or is nil.
 	binary fs.FileInfo
-	// slots has a value for each open document, and starting one while a worker starts, so that just one compiles.
-	slots, starting chan struct{}
+	// slots limits the open documents. starting lets one worker start at a time, so that only one compiles.
+	slots, starting *semaphore.Weighted
 
 	alive   context.Context
 	close   context.CancelFunc
@@ -53,11 +58,11 @@ type Engine struct {
 
 var _ ports.PDFEngine = (*Engine)(nil)
 
-// New starts nothing. Cache is the absolute path of a folder for the compiled
-// engine, which is made when first needed. No client may be able to write there.
+// New returns an engine, and starts no worker yet. cache is the absolute path of a folder for
+// the compiled engine, which is made when first needed. No client may be able to write there.
 func New(starter *programs.Starter, cache string) *Engine {
 	e := &Engine{starter: starter, cache: cache, stepTime: stepTime}
-	e.slots, e.starting = make(chan struct{}, min(runtime.GOMAXPROCS(0), maxWorkers)), make(chan struct{}, 1)
+	e.slots, e.starting = semaphore.NewWeighted(int64(min(runtime.GOMAXPROCS(0), maxWorkers))), semaphore.NewWeighted(1)
 	e.alive, e.close = context.WithCancel(context.Background())
 	_, e.binary, _ = ownBinary() // command meets the error again
 	return e
@@ -72,12 +77,12 @@ func (e *Engine) Close() error {
 
 // Open implements [ports.PDFEngine].
 func (e *Engine) Open(ctx context.Context, file io.ReaderAt, size int64) (ports.PDF, error) {
-	if err := acquire(ctx, e.slots); err != nil {
+	if err := e.slots.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	w, err := e.take(ctx)
 	if err != nil {
-		<-e.slots
+		e.slots.Release(1)
 		return nil, err
 	}
 	d := &document{engine: e, worker: w, ctx: ctx, file: io.NewSectionReader(file, 0, size)}
@@ -89,69 +94,55 @@ func (e *Engine) Open(ctx context.Context, file io.ReaderAt, size int64) (ports.
 	return d, nil
 }
 
-func acquire(ctx context.Context, semaphore chan<- struct{}) error {
-	select {
-	case semaphore <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// take returns an idle worker, or a new one.
+// take returns an idle worker, and starts one if there is none.
 func (e *Engine) take(ctx context.Context) (*worker, error) {
-	if w := e.takeIdle(); w != nil {
-		return w, nil
-	}
-	if err := acquire(ctx, e.starting); err != nil {
-		return nil, err
-	}
-	// The start outlasts a call that gives up, so that the next call finds the engine compiled.
-	type outcome struct {
-		worker *worker
-		err    error
-	}
-	started := make(chan outcome)
-	e.running.Go(func() {
-		w, err := e.start()
-		<-e.starting
-		select {
-		case started <- outcome{w, err}:
-		case <-ctx.Done():
-			if err == nil {
-				e.keep(w)
-			}
+	for {
+		if w := e.takeIdle(); w != nil {
+			return w, nil
 		}
-	})
-	select {
-	case got := <-started:
-		return got.worker, got.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
+		if err := e.starting.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		// The start outlasts a call that gives up, so that the next call finds the engine compiled.
+		started := make(chan error, 1)
+		e.running.Go(func() {
+			defer e.starting.Release(1)
+			started <- e.start()
+		})
+		select {
+		case err := <-started:
+			if err != nil {
+				return nil, err
+			}
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
 	}
 }
 
+// takeIdle returns the worker that was used last, or nil. It drops those that have ended.
 func (e *Engine) takeIdle() *worker {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for len(e.idle) > 0 {
 		w := e.idle[len(e.idle)-1]
 		e.idle = slices.Delete(e.idle, len(e.idle)-1, len(e.idle))
-		if w.retirement.Stop() && w.alive.Err() == nil {
+		if w.idleTimer.Stop() && w.alive.Err() == nil {
 			return w
 		}
 	}
 	return nil
 }
 
+// keep adds a worker to the idle ones, until idleTime has passed.
 func (e *Engine) keep(w *worker) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	w.retirement = time.AfterFunc(idleTime, w.end)
+	w.idleTimer = time.AfterFunc(idleTime, w.end)
 	e.idle = append(e.idle, w)
 }
 
-// command starts the running program as a worker that can write only its cache.
+// command describes a worker: the running program, in a sandbox that can write only the cache.
 func (e *Engine) command() (ports.Command, error) {
 	path, now, err := ownBinary()
 	// The program may lie in a project, where a client could have put another in its place.

@@ -29,13 +29,13 @@ const (
 	// memoryBytes is all that one document's instance can address.
 	memoryBytes   = 768 << 20
 	wasmPageBytes = 64 << 10
-	// keptBlocks spares the pipe the engine's many small reads.
+	// keptBlocks is how much of the file a worker caches, so that the engine's many small reads need no pipe.
 	keptBlocks = 128
 	// compiled is where in its working folder a worker keeps the compiled engine.
 	compiled = "compiled"
 )
 
-// This is an initializer for the reason that the supervisor's is, in package process.
+// A worker takes over in an initializer, so that a program which embeds Hostkeep needs no code for it in main.
 func init() { //nolint:gochecknoinits // See above.
 	if len(os.Args) != 2 || os.Args[1] != workerArgument {
 		return
@@ -49,7 +49,7 @@ func init() { //nolint:gochecknoinits // See above.
 	os.Exit(1)
 }
 
-// serve is a worker's whole life. It ends at any error that is not a document's ordinary fault.
+// serve is a worker's main loop. It ends at any error other than an encrypted or damaged document.
 func serve(hostkeep wire) error {
 	pool, err := loadEngine()
 	if err != nil && os.RemoveAll(compiled) == nil {
@@ -67,7 +67,8 @@ func serve(hostkeep wire) error {
 		if _, err := hostkeep.receive(&asked); err != nil {
 			return err
 		}
-		switch answer, payload, err = r.answer(asked); {
+		answer, payload, err = r.answer(asked)
+		switch {
 		case errors.Is(err, faults.ErrPassword), errors.Is(err, faults.ErrSecurity):
 			answer.Fault = faultPassword
 		case errors.Is(err, faults.ErrFormat), errors.Is(err, faults.ErrFile), errors.Is(err, faults.ErrPage):
@@ -141,6 +142,7 @@ func (r *reader) open(size int64) (pages int, err error) {
 	return count.PageCount, nil
 }
 
+// picture draws a page on white, as a JPEG.
 func (r *reader) picture(index, pixels int) ([]byte, error) {
 	drawn, err := r.engine.RenderPageInPixels(&requests.RenderPageInPixels{
 		Page:  requests.Page{ByIndex: &requests.PageByIndex{Document: r.document, Index: index}},
@@ -163,7 +165,7 @@ func (r *reader) picture(index, pixels int) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// remoteFile is the file that Hostkeep holds.
+// remoteFile reads the file that Hostkeep holds, by asking for its blocks.
 type remoteFile struct {
 	hostkeep wire
 	blocks   map[int64][]byte

@@ -12,7 +12,7 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// isBreak knows what the engine gives for a hyphen that breaks a word. No line end follows it.
+// isBreak reports whether c is what the engine gives for a hyphen that breaks a word. No line end follows it.
 func isBreak(c rune) bool { return c == 2 || c == 0xfffe }
 
 // page is a loaded page and its characters. It keeps the first error, after which it reads as empty.
@@ -21,7 +21,7 @@ type page struct {
 	page       requests.Page
 	characters references.FPDF_TEXTPAGE
 	count      int
-	// joined says that the form knows of the page.
+	// joined says that the page has been added to the form.
 	joined bool
 	err    error
 }
@@ -31,7 +31,8 @@ func (r *reader) text(index int) (text ports.PDFText, err error) {
 	if err != nil {
 		return text, err
 	}
-	defer r.engine.FPDF_ClosePage(&requests.FPDF_ClosePage{Page: loaded.Page}) //nolint:errcheck // A broken instance fails the next call too.
+	//nolint:errcheck // A broken instance fails the next call too.
+	defer r.engine.FPDF_ClosePage(&requests.FPDF_ClosePage{Page: loaded.Page})
 	p := &page{reader: r, page: requests.Page{ByReference: &loaded.Page}}
 	characters, err := r.engine.FPDFText_LoadPage(&requests.FPDFText_LoadPage{Page: p.page})
 	if err != nil {
@@ -131,14 +132,15 @@ func (p *page) quarterTurns(index int) int {
 	return (4 - int(math.Round(float64(got.CharAngle)/(math.Pi/2)))) % 4
 }
 
-// box encloses two characters, on the page turned so often.
+// box returns the box around two characters, after that many quarter turns of the page.
 func (p *page) box(first, last, turns int) ports.PDFBox {
 	a := p.characterBox(first)
 	b := a
 	if last != first {
 		b = p.characterBox(last)
 	}
-	return turned(ports.PDFBox{Left: min(a.Left, b.Left), Right: max(a.Right, b.Right), Bottom: min(a.Bottom, b.Bottom), Top: max(a.Top, b.Top)}, turns)
+	box := ports.PDFBox{Left: min(a.Left, b.Left), Right: max(a.Right, b.Right), Bottom: min(a.Bottom, b.Bottom), Top: max(a.Top, b.Top)}
+	return turned(box, turns)
 }
 
 func turned(box ports.PDFBox, turns int) ports.PDFBox {

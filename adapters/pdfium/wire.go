@@ -56,7 +56,7 @@ func (f fault) err() error {
 	return ports.ErrPDFDamaged
 }
 
-// textReply keeps the boxes out of the JSON, where they would cost more than finding them did.
+// textReply encodes a page's text. The boxes go as binary, since JSON would take longer than finding them did.
 func textReply(text ports.PDFText) (r reply, boxes []byte) {
 	join := func(lines [][]ports.PDFWord) (joined []string) {
 		for _, line := range lines {
@@ -87,7 +87,8 @@ func (r reply) text(boxes []byte) (text ports.PDFText, err error) {
 			}
 			words := make([]ports.PDFWord, 0, count)
 			for word := range strings.SplitSeq(line, " ") {
-				words = append(words, ports.PDFWord{Text: word, PDFBox: ports.PDFBox{Left: edge(0), Right: edge(1), Bottom: edge(2), Top: edge(3)}})
+				box := ports.PDFBox{Left: edge(0), Right: edge(1), Bottom: edge(2), Top: edge(3)}
+				words = append(words, ports.PDFWord{Text: word, PDFBox: box})
 				boxes = boxes[boxBytes:]
 			}
 			lines = append(lines, words)

@@ -13,33 +13,33 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-const maxComplaintBytes = 400
+const maxStderrBytes = 400
 
 // worker is Hostkeep's side of one worker process.
 type worker struct {
 	wire
 	alive context.Context
 	end   context.CancelFunc
-	// retirement ends a worker that is idle.
-	retirement *time.Timer
+	// idleTimer ends a worker that is idle.
+	idleTimer *time.Timer
 }
 
-// start returns a worker that is ready for a document.
-func (e *Engine) start() (*worker, error) {
+// start adds an idle worker, once it is ready for a document.
+func (e *Engine) start() error {
 	command, err := e.command()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	stdin, requests, err := os.Pipe()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	replies, stdout, err := os.Pipe()
 	if err != nil {
-		return nil, errors.Join(err, stdin.Close(), requests.Close())
+		return errors.Join(err, stdin.Close(), requests.Close())
 	}
-	complaint := excerpt.New(maxComplaintBytes)
-	command.Stdin, command.Stdout, command.Stderr = stdin, stdout, complaint
+	stderr := excerpt.New(maxStderrBytes)
+	command.Stdin, command.Stdout, command.Stderr = stdin, stdout, stderr
 
 	w := &worker{wire: newWire(replies, requests)}
 	w.alive, w.end = context.WithCancel(e.alive)
@@ -57,12 +57,13 @@ func (e *Engine) start() (*worker, error) {
 	if _, err := w.receive(new(reply)); err != nil {
 		w.end()
 		if err := <-ended; err != nil && !errors.Is(err, context.Canceled) {
-			return nil, err
+			return err
 		}
-		said, _ := complaint.Text()
-		return nil, fmt.Errorf("the PDF engine did not start (%s)", strings.TrimSpace(said))
+		said, _ := stderr.Text()
+		return fmt.Errorf("the PDF engine did not start (%s)", strings.TrimSpace(said))
 	}
-	return w, nil
+	e.keep(w)
+	return nil
 }
 
 // document is a PDF that a worker has open.
@@ -93,13 +94,13 @@ func (d *document) Close() error {
 	if d.worker != nil {
 		d.engine.keep(d.worker)
 		d.worker = nil
-		<-d.engine.slots
+		d.engine.slots.Release(1)
 	}
 	return nil
 }
 
-// ask ends the worker unless it answers in time. That is the only way to stop
-// the engine: checking for cancellation inside it makes it four times slower.
+// ask sends a request, and ends the worker unless it answers in time. That is the
+// only way to stop the engine: checking for cancellation inside it makes it four times slower.
 func (d *document) ask(question request) (reply, []byte, error) {
 	step, cancel := context.WithTimeout(d.ctx, d.engine.stepTime)
 	defer cancel()

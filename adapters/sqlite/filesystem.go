@@ -7,7 +7,7 @@ import (
 	"github.com/ncruces/go-sqlite3/vfs"
 )
 
-// storage is what stands behind one of SQLite's files.
+// storage holds the bytes of one of SQLite's files.
 type storage interface {
 	io.ReaderAt
 	Size() int64
@@ -26,8 +26,7 @@ func (f *fileSystem) Open(name string, flags vfs.OpenFlag) (vfs.File, vfs.OpenFl
 	case flags&vfs.OPEN_MAIN_DB != 0 && name == "main":
 		return &file{storage: f.main, owner: f}, flags, nil
 	case flags&vfs.OPEN_DELETEONCLOSE != 0:
-		temporary := f.scratch.newFile()
-		return &file{storage: temporary, owner: f, closer: temporary}, flags, nil
+		return &file{storage: f.scratch.newFile(), owner: f}, flags, nil
 	}
 	return nil, flags, sqlite3.CANTOPEN
 }
@@ -43,11 +42,10 @@ func (f *fileSystem) remember(err error) error {
 	return err
 }
 
-// file has a single user, so it needs no locks, and no future, so no syncs.
+// file has a single user, so it needs no locks. It does not outlive the statement, so it needs no syncs.
 type file struct {
 	storage storage
 	owner   *fileSystem
-	closer  io.Closer
 }
 
 func (f *file) ReadAt(p []byte, offset int64) (int, error) {
@@ -65,10 +63,10 @@ func (f *file) WriteAt(p []byte, offset int64) (int, error) {
 }
 
 func (f *file) Close() error {
-	if f.closer == nil {
-		return nil
+	if temporary, ok := f.storage.(*scratchFile); ok {
+		return temporary.Close()
 	}
-	return f.closer.Close()
+	return nil
 }
 
 func (f *file) Size() (int64, error)                          { return f.storage.Size(), nil }

@@ -13,7 +13,7 @@ import (
 // Nothing interrupts a function once it runs, and some of SQLite's take time
 // in proportion to the product of their arguments' lengths: days, for values
 // that a short statement can build. The everyday ones are replaced here by
-// equals that stay linear or watch the context, and the others are refused.
+// equivalents that stay linear or watch the context, and the others are refused.
 
 const maxTrimSetBytes = 256
 

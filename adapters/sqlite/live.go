@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -15,8 +16,8 @@ import (
 // attempt: it counts only if it is shown afterwards that every page belonged to
 // one commit. https://sqlite.org/fileformat2.html describes the files.
 
-// errMoved ends an attempt that a writer overtook.
-var errMoved = errors.New("the database changed while it was read")
+// errChanged ends an attempt during which a writer changed the database.
+var errChanged = errors.New("the database changed while it was read")
 
 const (
 	headerBytes = 100
@@ -31,16 +32,18 @@ const (
 type snapshot interface {
 	// ReadAt reads within one page.
 	storage
-	// check is errMoved if what was read so far is already known to be void.
+	// load opens the files and finds the commit.
+	load() error
+	// check is errChanged if what was read so far is already known to be out of date.
 	check() error
-	// confirm is errMoved unless all that was read belongs to the one commit.
+	// confirm is errChanged unless all that was read belongs to the one commit.
 	confirm() error
 	// copyTo writes a confirmed state of the whole database, this one or a newer one.
 	copyTo(target io.WriterAt) (size int64, err error)
 	close()
 }
 
-// source opens a database's files until the context ends.
+// source opens a database's files. They can be opened and read until the context ends.
 type source struct {
 	ctx      context.Context
 	database ports.Database
@@ -52,9 +55,21 @@ func (s source) open(suffix string) (ports.File, error) {
 	}
 	file, err := s.database(suffix)
 	if errors.Is(err, ports.ErrBusy) { // On Windows, a journal that is being deleted.
-		return nil, errMoved
+		return nil, errChanged
+	} else if err != nil {
+		return nil, err
 	}
-	return file, err
+	return cancellableFile{file, ctxio.ReaderAt(s.ctx, file)}, nil
+}
+
+// cancellableFile stops every loop that reads it when the context ends.
+type cancellableFile struct {
+	ports.File
+	reader io.ReaderAt
+}
+
+func (f cancellableFile) ReadAt(p []byte, offset int64) (int, error) {
+	return f.reader.ReadAt(p, offset)
 }
 
 // openSibling returns a log or journal and fills header from its start. A file
@@ -74,58 +89,67 @@ func (s source) openSibling(suffix string, header []byte) (ports.File, error) {
 	return file, nil
 }
 
+// logHeader reads the header of the write-ahead log as it is now. It is zero if there is no log.
+func (s source) logHeader() (header logHeader, err error) {
+	log, err := s.openSibling("-wal", header[:])
+	closeFile(&log)
+	return header, err
+}
+
+// snapshot returns the kind of snapshot that suits the database's files. It is not loaded yet.
 func (s source) snapshot() (snapshot, error) {
-	logged, err := openLogged(s)
-	if err != nil {
-		return nil, err
-	} else if logged != nil {
-		return logged, nil
+	var header logHeader
+	log, err := s.openSibling("-wal", header[:])
+	if header.valid() {
+		return &walSnapshot{from: s, log: log, header: header}, nil
 	}
-	return openPlain(s)
+	closeFile(&log)
+	return &journalSnapshot{from: s}, err
 }
 
 // queryLive alternates between two kinds of attempt. Reading in place costs
-// nothing up front, but is exposed for as long as the statement runs; reading
-// a copy is exposed only while the copy is made.
-func queryLive(ctx context.Context, database ports.Database, query ports.SQLQuery, space *scratch) (ports.SQLResult, error) {
+// nothing up front, but a writer can spoil it for as long as the statement runs.
+// Reading a copy can be spoiled only while the copy is made.
+func (j job) queryLive(database ports.Database) (ports.SQLResult, error) {
 	began := time.Now()
 	for attempt := 0; ; attempt++ {
 		attemptBegan := time.Now()
-		result, err := attemptQuery(source{ctx, database}, attempt%2 == 1, query, space)
+		result, err := j.attempt(source{j.ctx, database}, attempt%2 == 1)
 		switch {
-		case err != nil && ctx.Err() != nil && attemptBegan.Sub(began) > time.Since(attemptBegan):
+		case err != nil && j.ctx.Err() != nil && attemptBegan.Sub(began) > time.Since(attemptBegan):
 			// Most of the time went on lost attempts, so the statement is not to blame.
 			return ports.SQLResult{}, ports.ErrUnsettled
-		case !errors.Is(err, errMoved):
+		case !errors.Is(err, errChanged):
 			return result, err
 		}
 		time.Sleep(time.Duration(min(attempt/4, 20)) * time.Millisecond)
 	}
 }
 
-func attemptQuery(from source, preferCopy bool, query ports.SQLQuery, space *scratch) (ports.SQLResult, error) {
+// attempt runs the query on one snapshot, and fails with errChanged unless that is confirmed.
+func (j job) attempt(from source, preferCopy bool) (ports.SQLResult, error) {
 	state, err := from.snapshot()
 	if err != nil {
 		return ports.SQLResult{}, err
 	}
 	defer state.close()
-	run := func(main storage) (ports.SQLResult, error) {
-		return withSession(from.ctx, main, "mode=ro&immutable=1", query, space,
-			func(s *session) (ports.SQLResult, error) { return s.run(query) })
+	if err := state.load(); err != nil {
+		return ports.SQLResult{}, err
 	}
+	const readOnly = "mode=ro&immutable=1"
 	// Half of the allowance stays free for the statement's sorts.
-	if preferCopy && state.Size() <= space.left/2 {
-		copied := space.newFile()
+	if preferCopy && state.Size() <= j.scratch.left/2 {
+		copied := j.scratch.newFile()
 		defer copied.Close()
 		size, err := state.copyTo(copied)
 		if err != nil {
 			return ports.SQLResult{}, err
 		}
 		state.close()
-		return run(withoutLog{io.NewSectionReader(copied, 0, size)})
+		return j.run(withoutLog{io.NewSectionReader(copied, 0, size)}, readOnly, nil)
 	}
-	result, err := run(withoutLog{&watched{snapshot: state, ctx: from.ctx}})
-	if errors.Is(err, errMoved) || from.ctx.Err() != nil {
+	result, err := j.run(withoutLog{&checked{snapshot: state}}, readOnly, nil)
+	if errors.Is(err, errChanged) || from.ctx.Err() != nil {
 		return result, err
 	}
 	// A failure needs confirming too: pages of two commits look like damage.
@@ -135,25 +159,21 @@ func attemptQuery(from source, preferCopy bool, query ports.SQLQuery, space *scr
 	return result, err
 }
 
-// watched checks a snapshot now and then as it is read.
-type watched struct {
+// checked is a snapshot that checks itself now and then as it is read, so that a lost attempt ends early.
+type checked struct {
 	snapshot
-	ctx       context.Context
 	unchecked int
 }
 
-func (w *watched) ReadAt(p []byte, offset int64) (int, error) {
-	if err := w.ctx.Err(); err != nil {
-		return 0, err
-	}
-	w.unchecked += len(p)
-	if w.unchecked > bytesBetweenChecks {
-		w.unchecked = 0
-		if err := w.check(); err != nil {
+func (c *checked) ReadAt(p []byte, offset int64) (int, error) {
+	c.unchecked += len(p)
+	if c.unchecked > bytesBetweenChecks {
+		c.unchecked = 0
+		if err := c.check(); err != nil {
 			return 0, err
 		}
 	}
-	return w.snapshot.ReadAt(p, offset)
+	return c.snapshot.ReadAt(p, offset)
 }
 
 // withoutLog marks a database as having no write-ahead log, since a snapshot already includes it.
@@ -168,8 +188,8 @@ func (w withoutLog) ReadAt(p []byte, offset int64) (int, error) {
 	return n, err
 }
 
-// eachChunk reads a database file from its start to size, or to its end if that comes first.
-func eachChunk(ctx context.Context, file io.ReaderAt, size, pageSize int64, use func(chunk []byte, offset int64) error) error {
+// copyPages copies a database file from its start to size, or to its end if that comes first.
+func copyPages(target io.WriterAt, file io.ReaderAt, size, pageSize int64) error {
 	buffer := make([]byte, min(copyChunk, size))
 	for start := int64(0); start < size; start += copyChunk {
 		offset, end := start, min(start+copyChunk, size)
@@ -177,10 +197,10 @@ func eachChunk(ctx context.Context, file io.ReaderAt, size, pageSize int64, use 
 			offset = min(offset+pageSize, end)
 		}
 		n, err := file.ReadAt(buffer[:end-offset], offset)
-		if err := errors.Join(ignoreEOF(err), ctx.Err()); err != nil {
+		if ignoreEOF(err) != nil {
 			return err
 		}
-		if err := use(buffer[:n], offset); err != nil {
+		if _, err := target.WriteAt(buffer[:n], offset); err != nil {
 			return err
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
 )
 
-// Matching takes time in proportion to the text's length times the pattern's,
-// whoever does it. Unlike SQLite's, these matchers stop when their context ends.
+// Any matcher can take time in proportion to the text's length times the
+// pattern's. Unlike SQLite's, these matchers stop when their context ends.
 
 const (
 	maxPatternBytes = 1000
@@ -27,7 +27,7 @@ const (
 
 var errLongPattern = fmt.Errorf("the pattern is longer than %d bytes", maxPatternBytes)
 
-// wildcards is the syntax of LIKE or of GLOB. A zero stands for a sign that it lacks.
+// wildcards is the syntax of LIKE or of GLOB. A zero means that the syntax has no such wildcard.
 type wildcards struct {
 	many, one, set, escape rune
 	ignoresCase            bool
@@ -73,7 +73,8 @@ func untilNUL(value sqlite3.Value) []byte {
 	return text
 }
 
-// match goes back only to the last wildcard for many, which can take whatever an earlier one could.
+// match reports whether a pattern matches the whole text. After a mismatch it goes back only
+// to the latest % or *, because that can absorb whatever an earlier one could.
 func (w wildcards) match(ctx context.Context, pattern string, text []byte) bool {
 	var retryPattern string
 	var retryText []byte
@@ -135,7 +136,8 @@ func (w wildcards) take(pattern string, letter rune) (rest string, fits bool) {
 	return rest, sign == letter || w.ignoresCase && sign|0x20 == letter|0x20 && sign|0x20 >= 'a' && sign|0x20 <= 'z'
 }
 
-// takeSet reads what follows a "[". A "]" that comes first is a member, and so is a "-" that joins no two others.
+// takeSet matches a letter with the set that follows a "[".
+// A "]" that comes first is a member, and so is a "-" that joins no two others.
 func takeSet(pattern string, letter rune) (rest string, fits bool) {
 	sign, rest := cutRune(pattern)
 	inverted := sign == '^'
@@ -157,7 +159,7 @@ func takeSet(pattern string, letter rune) (rest string, fits bool) {
 	return rest, sign == ']' && fits != inverted
 }
 
-// cutRune gives zero at the end.
+// cutRune splits off the first character, which is zero if there is none.
 func cutRune(text string) (first rune, rest string) {
 	if text == "" {
 		return 0, ""
@@ -166,7 +168,8 @@ func cutRune(text string) (first rune, rest string) {
 	return first, text[size:]
 }
 
-// regexpWith keeps only a few compiled expressions: each can take megabytes, which SQLite's memory limit does not count.
+// regexpWith returns the function behind REGEXP. It keeps only a few compiled expressions,
+// since each can take megabytes that SQLite's memory limit does not count.
 func regexpWith(ctx context.Context, flags string) sqlite3.ScalarFunction {
 	compiled := map[string]*regexp.Regexp{}
 	return func(result sqlite3.Context, values ...sqlite3.Value) {

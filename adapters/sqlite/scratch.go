@@ -21,7 +21,7 @@ type scratch struct {
 
 func (s *scratch) newFile() *scratchFile { return &scratchFile{space: s} }
 
-// scratchFile reaches the disk with its first write, and ends with its handle.
+// scratchFile is created on disk by its first write, and disappears when it is closed. Closing it twice is harmless.
 type scratchFile struct {
 	space *scratch
 	file  *os.File
@@ -69,7 +69,7 @@ func (f *scratchFile) Close() error {
 	return withoutPath(file.Close())
 }
 
-// withoutPath keeps the state folder's place out of answers.
+// withoutPath keeps the state folder's path out of answers.
 func withoutPath(err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("temporary storage: %s", disk.State.Explain(failure.Err).Error())

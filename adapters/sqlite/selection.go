@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/ncruces/go-sqlite3"
-
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -23,24 +21,16 @@ type selection struct {
 type filter struct {
 	column   ports.SQLColumn
 	constant ports.SQLValue
-	orders   orders
+	// below and above say on which side of the constant a value may lie. An equal one always passes, since numbers are rounded here.
+	below, above bool
 }
-
-// orders says whether a value may lie below or above the constant. An equal one always passes, since numbers are rounded here.
-type orders struct{ below, above bool }
 
 type sortKey struct {
 	column     ports.SQLColumn
 	descending bool
 }
 
-func allowedOrders(op sqlite3.IndexConstraintOp) (allowed orders, isComparison bool) {
-	allowed.below = op == sqlite3.INDEX_CONSTRAINT_LT || op == sqlite3.INDEX_CONSTRAINT_LE
-	allowed.above = op == sqlite3.INDEX_CONSTRAINT_GT || op == sqlite3.INDEX_CONSTRAINT_GE
-	return allowed, allowed.below || allowed.above || op == sqlite3.INDEX_CONSTRAINT_EQ
-}
-
-// mayPass leaves to SQLite every comparison in which it might first convert a value.
+// mayPass reports whether a value can meet the comparison. It says yes wherever SQLite might first convert the value.
 func (f filter) mayPass(value ports.SQLValue) bool {
 	order := 0
 	switch {
@@ -51,9 +41,11 @@ func (f filter) mayPass(value ports.SQLValue) bool {
 	case value.Type <= ports.SQLReal && f.constant.Type == ports.SQLReal:
 		order = cmp.Compare(value.Real+float64(value.Integer), f.constant.Real)
 	}
-	return order == 0 || order < 0 && f.orders.below || order > 0 && f.orders.above
+	return order == 0 || order < 0 && f.below || order > 0 && f.above
 }
 
+// list returns the rows, and works them out the first time.
+//
 //nolint:gosec // Rows and codes are counted in 32 bits.
 func (s *selection) list() []int32 {
 	if s.rows != nil {
@@ -106,7 +98,8 @@ func (k sortKey) ranks() []int {
 	// The types are numbered in SQLite's order, and a column has only one type of number.
 	compare := func(first, second int) int {
 		a, b := &values[first], &values[second]
-		return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.Integer, b.Integer), cmp.Compare(a.Real, b.Real), bytes.Compare(a.Bytes, b.Bytes))
+		return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.Integer, b.Integer),
+			cmp.Compare(a.Real, b.Real), bytes.Compare(a.Bytes, b.Bytes))
 	}
 	slices.SortFunc(codes, compare)
 	if k.descending {

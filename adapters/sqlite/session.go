@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -22,50 +21,44 @@ const (
 
 // session is one instance of SQLite, for one statement.
 type session struct {
-	ctx   context.Context
+	job
 	conn  *sqlite3.Conn
 	files *fileSystem
-	// onRead hears of each column that a statement names while it is compiled.
+	// onRead, if set, is called for each column that a statement names while it is compiled.
 	onRead func(table, column string)
+	// denied says that the statement tried to do more than read.
 	denied bool
 }
 
-// withSession opens main as a database, with the given URI options, for use.
-func withSession(ctx context.Context, main storage, options string, query ports.SQLQuery, space *scratch,
-	use func(*session) (ports.SQLResult, error),
-) (result ports.SQLResult, err error) {
-	s := &session{ctx: ctx, files: &fileSystem{main: main, scratch: space}}
+// run opens main as a database, with the given URI options, and runs the query on it. setUp, if there is one, comes first.
+func (j job) run(main storage, options string, setUp func(*session) error) (result ports.SQLResult, err error) {
+	s := &session{job: j, files: &fileSystem{main: main, scratch: j.scratch}}
 	// The binding finds a filesystem only by name, in a table of its own.
 	name := fmt.Sprintf("hostkeep-%p", s.files)
 	vfs.Register(name, s.files)
 	defer vfs.Unregister(name)
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = panicError(cause)
-		}
-		err = s.explain(err)
-	}()
+	defer func() { err = s.explain(err) }()
+	defer recoverTo(&err)
 
-	s.conn, err = sqlite3.OpenContext(sqlite3.WithMaxMemory(ctx, query.MemoryBytes), "file:main?vfs="+name+"&"+options)
+	s.conn, err = sqlite3.OpenContext(sqlite3.WithMaxMemory(j.ctx, j.query.MemoryBytes), "file:main?vfs="+name+"&"+options)
 	if err != nil {
 		return result, err
 	}
-	defer s.close()
-	s.conn.SetInterrupt(ctx)
+	defer s.conn.Close()
+	s.conn.SetInterrupt(j.ctx)
 	s.conn.Limit(sqlite3.LIMIT_ATTACHED, 0)
 	s.conn.Limit(sqlite3.LIMIT_LENGTH, maxValueBytes)
-	err = errors.Join(fts5.Register(s.conn), replaceQuadraticFunctions(ctx, s.conn))
+	err = errors.Join(fts5.Register(s.conn), replaceQuadraticFunctions(j.ctx, s.conn))
 	if err == nil {
 		err = s.conn.Exec(fmt.Sprintf("PRAGMA cache_size=-%d; PRAGMA cell_size_check=on", cacheKiB))
 	}
+	if err == nil && setUp != nil {
+		err = setUp(s)
+	}
 	if err != nil {
 		return result, err
 	}
-	return use(s)
-}
-
-func (s *session) close() {
-	_ = s.conn.Close() // Nothing that it could fail to save is wanted.
+	return s.collect()
 }
 
 // finalize frees a statement. One that ran out of memory reports that again,
@@ -75,16 +68,16 @@ func finalize(statement *sqlite3.Stmt) {
 	_ = statement.Close()
 }
 
-// compile prepares text if it is one statement that only reads. The authorizer
+// compile prepares the statement, if it is one statement that only reads. The authorizer
 // stays on, for the statements that virtual tables compile as they run.
-func (s *session) compile(text string) (*sqlite3.Stmt, error) {
-	if strings.ContainsRune(text, 0) { // SQLite would take it for the end.
+func (s *session) compile() (*sqlite3.Stmt, error) {
+	if strings.ContainsRune(s.query.Statement, 0) { // SQLite would take it for the end.
 		return nil, ports.ErrNotOneRead
 	}
 	if err := s.conn.SetAuthorizer(s.authorize); err != nil {
 		return nil, err
 	}
-	statement, tail, err := s.conn.Prepare(text)
+	statement, tail, err := s.conn.Prepare(s.query.Statement)
 	if err != nil {
 		return nil, err
 	}
@@ -102,6 +95,7 @@ func (s *session) isBlank(text string) bool {
 	return statement == nil && err == nil
 }
 
+// authorize is asked by SQLite about each action of a statement, and allows only reading.
 func (s *session) authorize(action sqlite3.AuthorizerActionCode, first, second, _, _ string) sqlite3.AuthorizerReturnCode {
 	allowed := false
 	switch action {
@@ -138,10 +132,10 @@ func isReadingPragma(name, argument string) bool {
 	return false
 }
 
-// run compiles the query's statement and collects its rows.
-func (s *session) run(query ports.SQLQuery) (ports.SQLResult, error) {
+// collect runs the statement, and gathers its rows up to the limits.
+func (s *session) collect() (ports.SQLResult, error) {
 	var result ports.SQLResult
-	statement, err := s.compile(query.Statement)
+	statement, err := s.compile()
 	if err != nil {
 		return result, err
 	}
@@ -149,9 +143,9 @@ func (s *session) run(query ports.SQLQuery) (ports.SQLResult, error) {
 	for i := range statement.ColumnCount() {
 		result.Columns = append(result.Columns, statement.ColumnName(i))
 	}
-	room := query.MaxBytes
+	room := s.query.MaxBytes
 	for statement.Step() {
-		if len(result.Rows) >= query.MaxRows || room < 0 {
+		if len(result.Rows) >= s.query.MaxRows || room < 0 {
 			result.More = true
 			break
 		}

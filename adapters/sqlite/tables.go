@@ -1,7 +1,6 @@
 package sqlite
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,56 +12,55 @@ import (
 
 // queryTables serves the caller's columns as virtual tables. A statement that looks rows up gets copies
 // instead, because SQLite indexes only real tables by itself, and a join would otherwise be quadratic.
-func queryTables(ctx context.Context, tables []ports.SQLTable, query ports.SQLQuery, space *scratch) (ports.SQLResult, error) {
-	main := space.newFile()
+func (j job) queryTables(tables []ports.SQLTable) (ports.SQLResult, error) {
+	main := j.scratch.newFile()
 	defer main.Close()
-	return withSession(ctx, main, "_pragma=journal_mode(off)", query, space, func(s *session) (ports.SQLResult, error) {
+	return j.run(main, "_pragma=journal_mode(off)", func(s *session) error {
 		// The transaction is never committed, so what fits the cache never reaches the disk.
 		if err := s.conn.Exec("BEGIN"); err != nil {
-			return ports.SQLResult{}, err
+			return err
 		}
-		needs, err := s.findNeeds(tables, query.Statement)
+		needs, err := s.findNeeds(tables)
 		if err != nil {
-			return ports.SQLResult{}, err
+			return err
 		}
 		for _, table := range tables {
 			if err := s.provide(table, needs); err != nil {
-				return ports.SQLResult{}, err
+				return err
 			}
 		}
-		return s.run(query)
+		return nil
 	})
 }
 
 // needs is what a statement takes from the tables.
 type needs struct {
-	// columns goes by lower-case table name.
-	columns            map[string]map[string]bool
+	// reads has each column that is read, after its table's name in lower case. The column "" means the table itself.
+	reads map[[2]string]bool
+	// everything says that any column may be read, and copies that the tables must be real ones.
 	everything, copies bool
 }
 
-// findNeeds compiles the statement for tables that have only names.
-func (s *session) findNeeds(tables []ports.SQLTable, text string) (needs, error) {
-	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return r < 'a' || r > 'z' })
-	// The authorizer does not hear of the columns that only these joins compare, nor of those that a schema shows.
+// findNeeds compiles the statement against tables that have no data yet, and records what it asks for.
+func (s *session) findNeeds(tables []ports.SQLTable) (needs, error) {
+	words := strings.FieldsFunc(strings.ToLower(s.query.Statement), func(r rune) bool { return r < 'a' || r > 'z' })
+	// The authorizer is not asked about the columns that only such a join compares, or that a schema shows.
 	everything := slices.ContainsFunc(words, func(word string) bool {
 		return word == "natural" || word == "using" || word == "pragma" || word == "sqlite"
 	})
-	found := needs{columns: map[string]map[string]bool{}, everything: everything, copies: everything}
+	found := needs{reads: map[[2]string]bool{}, everything: everything, copies: everything}
 	for _, table := range tables {
-		outline := &virtualTable{SQLTable: table, columns: make([]ports.SQLColumn, len(table.Columns)), onLookup: func() { found.copies = true }}
+		outline := newVirtualTable(table, func() { found.copies = true })
 		if err := outline.register(s.conn, table.Name); err != nil {
 			return found, err
 		}
 	}
 	s.onRead = func(table, column string) {
 		table = strings.ToLower(table)
-		if found.columns[table] == nil {
-			found.columns[table] = map[string]bool{}
-		}
-		found.columns[table][column] = true
+		found.reads[[2]string{table, ""}] = true
+		found.reads[[2]string{table, column}] = true
 	}
-	statement, err := s.compile(text)
+	statement, err := s.compile()
 	s.onRead = nil
 	if err != nil {
 		return found, err
@@ -73,22 +71,25 @@ func (s *session) findNeeds(tables []ports.SQLTable, text string) (needs, error)
 
 // provide loads what the statement reads of a table, and puts it under the table's name.
 func (s *session) provide(table ports.SQLTable, needs needs) error {
-	named := needs.columns[strings.ToLower(table.Name)]
-	if named == nil && !needs.everything {
+	isRead := func(column string) bool {
+		return needs.everything || needs.reads[[2]string{strings.ToLower(table.Name), column}]
+	}
+	if !isRead("") {
 		return nil
 	}
 	var wanted []int
 	var names []string
 	for i, name := range table.Columns {
-		if needs.everything || named[name] {
-			wanted, names = append(wanted, i), append(names, sqlite3.QuoteIdentifier(name))
+		if isRead(name) {
+			wanted = append(wanted, i)
+			names = append(names, sqlite3.QuoteIdentifier(name))
 		}
 	}
 	columns, err := table.Load(wanted)
 	if err != nil {
 		return err
 	}
-	loaded := &virtualTable{SQLTable: table, columns: make([]ports.SQLColumn, len(table.Columns)), onLookup: func() {}}
+	loaded := newVirtualTable(table, func() {})
 	for place, i := range wanted {
 		loaded.columns[i] = columns[place]
 	}
@@ -100,8 +101,9 @@ func (s *session) provide(table ports.SQLTable, needs needs) error {
 		return err
 	}
 	into, from := strings.Join(names, ","), strings.Join(names, ",")
-	if len(names) == 0 {
+	if len(names) == 0 { // Only the number of rows matters.
 		into, from = sqlite3.QuoteIdentifier(table.Columns[0]), "NULL"
 	}
-	return s.conn.Exec(fmt.Sprintf("%s; INSERT OR FAIL INTO %s(%s) SELECT %s FROM %s", loaded.definition(), sqlite3.QuoteIdentifier(table.Name), into, from, source))
+	fill := fmt.Sprintf("INSERT OR FAIL INTO %s(%s) SELECT %s FROM %s", sqlite3.QuoteIdentifier(table.Name), into, from, source)
+	return s.conn.Exec(loaded.definition() + "; " + fill)
 }

@@ -25,9 +25,13 @@ type virtualTable struct {
 	ports.SQLTable
 	// columns are zero unless they are loaded.
 	columns []ports.SQLColumn
-	// onLookup hears that the statement wants the rows that have a value which it computes.
+	// onLookup is called if the statement looks rows up by a value that it computes, as a join does.
 	onLookup   func()
 	selections []*selection
+}
+
+func newVirtualTable(table ports.SQLTable, onLookup func()) *virtualTable {
+	return &virtualTable{SQLTable: table, columns: make([]ports.SQLColumn, len(table.Columns)), onLookup: onLookup}
 }
 
 // register replaces the virtual table of that name, if there is one. A real table of that name comes first.
@@ -47,7 +51,8 @@ func (t *virtualTable) definition() string {
 	return fmt.Sprintf("CREATE TABLE %s(%s)", sqlite3.QuoteIdentifier(t.Name), strings.Join(columns, ","))
 }
 
-// BestIndex takes on comparisons with constants, which SQLite still checks for each row that it gets, and sorting.
+// BestIndex offers to sort the rows, and to filter them by comparisons with constants.
+// SQLite still checks those comparisons for each row that it gets.
 func (t *virtualTable) BestIndex(index *sqlite3.IndexInfo) error {
 	index.EstimatedCost, index.EstimatedRows = float64(t.Rows+1), int64(t.Rows+1)
 	chosen := &selection{total: t.Rows}
@@ -57,8 +62,10 @@ func (t *virtualTable) BestIndex(index *sqlite3.IndexInfo) error {
 		case err != nil && (op == sqlite3.INDEX_CONSTRAINT_EQ || op == sqlite3.INDEX_CONSTRAINT_IS) && !index.In(i, -1):
 			t.onLookup()
 		case err == nil && constraint.Usable && t.isLoaded(constraint.Column) && strings.EqualFold(index.Collation(i), "BINARY"):
-			if orders, ok := allowedOrders(op); ok {
-				chosen.filters = append(chosen.filters, filter{t.columns[constraint.Column], constantValue(constant), orders})
+			below := op == sqlite3.INDEX_CONSTRAINT_LT || op == sqlite3.INDEX_CONSTRAINT_LE
+			above := op == sqlite3.INDEX_CONSTRAINT_GT || op == sqlite3.INDEX_CONSTRAINT_GE
+			if below || above || op == sqlite3.INDEX_CONSTRAINT_EQ {
+				chosen.filters = append(chosen.filters, filter{t.columns[constraint.Column], constantValue(constant), below, above})
 			}
 		}
 	}
@@ -91,18 +98,18 @@ func constantValue(value sqlite3.Value) ports.SQLValue {
 }
 
 func (t *virtualTable) Open() (sqlite3.VTabCursor, error) {
-	return &cursor{table: t, batches: make([]*batch, len(t.columns))}, nil
+	return &cursor{table: t, batches: make([]batch, len(t.columns))}, nil
 }
 
 // Update is here so that a statement that writes gets as far as the authorizer, which refuses it as such.
 func (*virtualTable) Update(...sqlite3.Value) (int64, error) { return 0, sqlite3.READONLY }
 
-// cursor goes through rows, or without them through all of the table.
+// cursor goes through the listed rows or, if rows is nil, through the whole table.
 type cursor struct {
 	table   *virtualTable
 	rows    []int32
 	at, end int
-	batches []*batch
+	batches []batch
 }
 
 // batch is a column's codes for a run of rows. Sorted rows lie far apart, and
@@ -138,10 +145,7 @@ func (c *cursor) code(column int) uint32 {
 	if c.rows == nil {
 		return codes[c.at]
 	}
-	if c.batches[column] == nil {
-		c.batches[column] = &batch{}
-	}
-	b := c.batches[column]
+	b := &c.batches[column]
 	if c.at >= b.start+len(b.codes) {
 		b.start, b.codes = c.at, b.codes[:0]
 		for _, row := range c.rows[c.at:min(c.at+batchRows, c.end)] {

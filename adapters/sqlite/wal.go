@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"maps"
 	"math"
 
 	"github.com/hostkeep/hostkeep/ports"
@@ -41,12 +42,12 @@ func (h *logHeader) extend(sum uint64, data []byte) uint64 {
 	return uint64(first)<<32 | uint64(second)
 }
 
-// logged is a database with a write-ahead log.
+// walSnapshot is a database with a write-ahead log.
 //
 // While the log's header stays the same, its committed frames never change,
 // and the main file changes only by receiving pages from them. So a page of
 // the main file is as it was at the snapshot unless a later frame holds it.
-type logged struct {
+type walSnapshot struct {
 	from      source
 	main, log ports.File
 	header    logHeader
@@ -62,131 +63,114 @@ type logged struct {
 	pages, later map[int64]int64
 	// unchecked lists the pages taken from the main file since the last check.
 	unchecked []int64
+	// fellShort says that a read went past the end of the main file.
 	fellShort bool
 }
 
-// openLogged returns nil if the database has no log.
-func openLogged(from source) (_ *logged, err error) {
-	l := &logged{from: from, end: logHeaderBytes, pages: map[int64]int64{}, later: map[int64]int64{}}
-	if l.log, err = from.openSibling("-wal", l.header[:]); err != nil || !l.header.valid() {
-		l.close()
-		return nil, err
-	}
-	l.sum = binary.BigEndian.Uint64(l.header[24:])
+func (w *walSnapshot) load() (err error) {
+	w.pages, w.later = map[int64]int64{}, map[int64]int64{}
+	w.end, w.sum = logHeaderBytes, binary.BigEndian.Uint64(w.header[24:])
 	// The size is taken between header and scan: if the scan finds no commit, no checkpoint has changed it.
-	if l.main, err = from.open(""); err == nil {
-		l.committedSize = l.main.Info().Size
-		err = l.scan(l.pages)
+	if w.main, err = w.from.open(""); err != nil {
+		return err
 	}
-	if err != nil {
-		l.close()
-		return nil, err
-	}
-	l.size = l.committedSize
-	return l, nil
+	w.committedSize = w.main.Info().Size
+	err = w.scan(w.pages)
+	w.size = w.committedSize
+	return err
 }
 
 // scan adds the pages of the commits that the log has gained.
-func (l *logged) scan(into map[int64]int64) error {
-	pageSize := l.header.pageSize()
-	frames := bufio.NewReaderSize(io.NewSectionReader(l.log, l.end, math.MaxInt64-l.end), 1<<16)
+func (w *walSnapshot) scan(into map[int64]int64) error {
+	pageSize := w.header.pageSize()
+	frames := bufio.NewReaderSize(io.NewSectionReader(w.log, w.end, math.MaxInt64-w.end), 1<<16)
 	frame, pending := make([]byte, frameHeaderBytes+pageSize), map[int64]int64{}
-	for offset, sum := l.end, l.sum; ; {
-		if err := l.from.ctx.Err(); err != nil {
-			return err
-		}
+	for offset, sum := w.end, w.sum; ; {
 		if _, err := io.ReadFull(frames, frame); err != nil {
 			return ignoreEOF(err)
 		}
 		page, pageCount := int64(binary.BigEndian.Uint32(frame)), int64(binary.BigEndian.Uint32(frame[4:]))
-		sum = l.header.extend(l.header.extend(sum, frame[:8]), frame[frameHeaderBytes:])
-		if page == 0 || !bytes.Equal(frame[8:16], l.header.salts()) || sum != binary.BigEndian.Uint64(frame[16:]) {
+		sum = w.header.extend(w.header.extend(sum, frame[:8]), frame[frameHeaderBytes:])
+		if page == 0 || !bytes.Equal(frame[8:16], w.header.salts()) || sum != binary.BigEndian.Uint64(frame[16:]) {
 			return nil
 		}
 		pending[page-1] = offset + frameHeaderBytes
 		offset += int64(len(frame))
 		if pageCount != 0 {
-			for page, at := range pending {
-				into[page] = at
-			}
+			maps.Copy(into, pending)
 			pending = map[int64]int64{}
-			l.end, l.sum, l.committedSize = offset, sum, pageCount*pageSize
+			w.end, w.sum, w.committedSize = offset, sum, pageCount*pageSize
 		}
 	}
 }
 
-func (l *logged) Size() int64 { return l.size }
+func (w *walSnapshot) Size() int64 { return w.size }
 
-func (l *logged) ReadAt(p []byte, offset int64) (int, error) {
-	page, within := offset/l.header.pageSize(), offset%l.header.pageSize()
-	if at, ok := l.pages[page]; ok {
-		return l.log.ReadAt(p, at+within)
+func (w *walSnapshot) ReadAt(p []byte, offset int64) (int, error) {
+	page, within := offset/w.header.pageSize(), offset%w.header.pageSize()
+	if at, ok := w.pages[page]; ok {
+		return w.log.ReadAt(p, at+within)
 	}
-	l.unchecked = append(l.unchecked, page)
-	n, err := l.main.ReadAt(p, offset)
-	l.fellShort = l.fellShort || n < len(p)
+	w.unchecked = append(w.unchecked, page)
+	n, err := w.main.ReadAt(p, offset)
+	w.fellShort = w.fellShort || n < len(p)
 	return n, err
 }
 
-func (l *logged) check() error {
-	if err := errors.Join(l.scan(l.later), l.sameLog()); err != nil {
+func (w *walSnapshot) check() error {
+	if err := errors.Join(w.scan(w.later), w.sameLog()); err != nil {
 		return err
 	}
-	for _, page := range l.unchecked {
-		if _, ok := l.later[page]; ok {
-			return errMoved
+	for _, page := range w.unchecked {
+		if _, ok := w.later[page]; ok {
+			return errChanged
 		}
 	}
-	l.unchecked = l.unchecked[:0]
-	if l.fellShort && len(l.later) > 0 { // A later commit may have shortened the file.
-		return errMoved
+	w.unchecked = w.unchecked[:0]
+	if w.fellShort && len(w.later) > 0 { // A later commit may have shortened the file.
+		return errChanged
 	}
 	return nil
 }
 
-func (l *logged) confirm() error { return l.check() }
+func (w *walSnapshot) confirm() error { return w.check() }
 
 // sameLog opens the log anew, since the one that is held may have been deleted and replaced.
-func (l *logged) sameLog() error {
-	var header logHeader
-	log, err := l.from.openSibling("-wal", header[:])
-	closeFile(&log)
-	if err == nil && header != l.header {
-		return errMoved
+func (w *walSnapshot) sameLog() error {
+	header, err := w.from.logHeader()
+	if err == nil && header != w.header {
+		return errChanged
 	}
 	return err
 }
 
 // copyTo copies the main file as it comes, then lays the whole log over it,
 // which covers every page that a checkpoint wrote meanwhile.
-func (l *logged) copyTo(target io.WriterAt) (int64, error) {
-	pageSize := l.header.pageSize()
-	err := eachChunk(l.from.ctx, l.main, l.size, pageSize, func(chunk []byte, offset int64) error {
-		_, err := target.WriteAt(chunk, offset)
-		return err
-	})
+func (w *walSnapshot) copyTo(target io.WriterAt) (int64, error) {
+	pageSize := w.header.pageSize()
+	err := copyPages(target, w.main, w.size, pageSize)
 	if err == nil {
-		err = l.scan(l.pages)
+		err = w.scan(w.pages)
 	}
 	if err != nil {
 		return 0, err
 	}
 	content := make([]byte, pageSize)
-	for page, at := range l.pages {
-		if page*pageSize >= l.committedSize {
+	for page, at := range w.pages {
+		if page*pageSize >= w.committedSize {
 			continue
 		}
-		if _, err := l.log.ReadAt(content, at); ignoreEOF(err) != nil {
+		if _, err := w.log.ReadAt(content, at); ignoreEOF(err) != nil {
 			return 0, err
 		}
 		if _, err := target.WriteAt(content, page*pageSize); err != nil {
 			return 0, err
 		}
 	}
-	return l.committedSize, l.sameLog()
+	return w.committedSize, w.sameLog()
 }
 
-func (l *logged) close() {
-	closeFile(&l.main)
-	closeFile(&l.log)
+func (w *walSnapshot) close() {
+	closeFile(&w.main)
+	closeFile(&w.log)
 }
