@@ -56,6 +56,7 @@ func builtInFormat(id int) cellFormat {
 	return cellFormat{}
 }
 
+// parseFormat reads the first section of a custom format, such as [$-407]dd.mm.yyyy.
 func parseFormat(code string) (format cellFormat) {
 	if len(code) > 1 && len(code) <= maxIntegerDigits && strings.Trim(code, "0") == "" {
 		return cellFormat{width: len(code)}
@@ -63,7 +64,8 @@ func parseFormat(code string) (format cellFormat) {
 	months := false
 	for code = strings.ReplaceAll(strings.ToLower(code), "general", ""); code != "" && code[0] != ';'; {
 		symbol := code[0]
-		switch code = code[1:]; symbol {
+		code = code[1:]
+		switch symbol {
 		case '"':
 			_, code, _ = strings.Cut(code, `"`)
 		case '[':
@@ -76,7 +78,7 @@ func parseFormat(code string) (format cellFormat) {
 			format.date = true
 		case 'h', 's':
 			format.clock = true
-		case 'm':
+		case 'm': // or minutes, if the format has a clock
 			months = true
 		}
 	}
@@ -84,7 +86,7 @@ func parseFormat(code string) (format cellFormat) {
 	return format
 }
 
-// apply turns a stored number into what the sheet means by it.
+// apply returns a stored number as the sheet shows it, if that is a date, a time or a code with leading zeros.
 func (f cellFormat) apply(text []byte, from1904 bool) cell {
 	const lastDay, msPerDay = 2958466, 24 * 60 * 60 * 1000
 	if f == (cellFormat{}) {
@@ -108,5 +110,5 @@ func (f cellFormat) apply(text []byte, from1904 bool) cell {
 	} else if days < 60 { // Excel counts a 29 February 1900.
 		epoch = epoch.AddDate(0, 0, 1)
 	}
-	return cell{spellISO(time.UnixMilli(epoch.UnixMilli()+ms).UTC(), f.clock || ms%msPerDay != 0), typed}
+	return cell{formatISO(time.UnixMilli(epoch.UnixMilli()+ms).UTC(), f.clock || ms%msPerDay != 0), typed}
 }

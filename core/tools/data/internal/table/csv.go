@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/hostkeep/hostkeep/internal/lib/lazy"
@@ -21,20 +20,22 @@ var (
 	errBackslash = errors.New("a field is whole only if a backslash escapes its quotes")
 )
 
-// csvParser is here because encoding/csv knows no bound on a record, no lone CR and
-// no backslash, and either refuses a stray quote or lets it swallow the lines after it.
+// csvParser splits records. encoding/csv will not do: it has no bound on a record, takes no lone CR as a
+// line end and no backslash as an escape, and either refuses a stray quote or lets it swallow the lines after it.
 type csvParser struct {
 	source    textSource
 	separator byte
 	backslash bool
 
+	// stops has the bytes that end a field.
 	stops [256]bool
 	cells []cell
 	// These describe the latest record.
 	strayQuote, spansRows, wantsBackslash bool
 	// oneLine keeps a quoted field from going on in the next line.
-	oneLine        bool
-	strays, joined sighting
+	oneLine bool
+	// strays have a quote that encloses no field, and joined have quotes around lines that look like rows.
+	strays, joined finding
 }
 
 func (f *File) readCSV(w *window) (*Table, error) {
@@ -44,13 +45,14 @@ func (f *File) readCSV(w *window) (*Table, error) {
 		table, err = f.readDialect(csvParser{source: w.textSource, separator: separator, backslash: true})
 	}
 	if err == nil && rival != 0 {
-		table.Remarks = append(table.Remarks, fmt.Sprintf("%q splits the lines just as evenly, and was kept as text; read_file shows which one separates the columns", string(rival)))
+		table.remark("%q splits the lines just as evenly, and was kept as text; read_file shows which one separates the columns", string(rival))
 	}
 	return table, err
 }
 
-// findSeparator picks the mark that, outside quotes, splits the most lines, and most evenly. A rival does as well.
-// Commas also occur in numbers and names, and bars in lists, so they lose ties, or between them the rarer one does.
+// findSeparator picks the mark that, outside quotes, splits the most lines, and most evenly. rival is one that
+// does just as well, or 0. Commas and bars lose a tie, because they also occur in numbers, names and lists.
+// Between those two, the more frequent one wins.
 func findSeparator(start []byte) (best, rival byte) {
 	if match := separatorLine().FindSubmatch(start); match != nil {
 		return match[1][0], 0
@@ -59,7 +61,8 @@ func findSeparator(start []byte) (best, rival byte) {
 	if bytes.IndexByte(start, '"') >= 0 {
 		start = quotedField().ReplaceAll(start, []byte("$1"))
 	}
-	lines := slices.DeleteFunc(bytes.FieldsFunc(start, isLineEnd), func(line []byte) bool { return bytes.HasPrefix(line, []byte("# ")) })
+	isComment := func(line []byte) bool { return bytes.HasPrefix(line, []byte("# ")) }
+	lines := slices.DeleteFunc(bytes.FieldsFunc(start, isLineEnd), isComment)
 	best, bestScore := noSeparator, 0
 	for _, separator := range []byte("\t;|,") {
 		split, commonest, widths := 0, 0, map[int]int{}
@@ -83,6 +86,7 @@ func findSeparator(start []byte) (best, rival byte) {
 
 func isLineEnd(r rune) bool { return r == '\r' || r == '\n' }
 
+// readDialect reads the file with one separator and one way of escaping quotes.
 func (f *File) readDialect(p csvParser) (*Table, error) {
 	rows, err := sample(p.scan)
 	if err != nil {
@@ -90,7 +94,7 @@ func (f *File) readDialect(p csvParser) (*Table, error) {
 	}
 	table := f.newTable("CSV with ", "line")
 	if p.separator != noSeparator && len(rows[findHeader(rows)].cells) == 1 {
-		table.Remarks = []string{fmt.Sprintf("some lines hold %q, but no header does, so it was kept as text", string(p.separator))}
+		table.remark("some lines hold %q, but no header does, so it was kept as text", string(p.separator))
 		p.separator = noSeparator
 	}
 	names := map[byte]string{',': "commas", ';': "semicolons", '\t': "tabs", noSeparator: "one column"}
@@ -108,14 +112,16 @@ func (f *File) readDialect(p csvParser) (*Table, error) {
 func (p *csvParser) scan(visit func(row) error) error {
 	w := p.source.window()
 	p.stops = [256]bool{'\r': true, '\n': true}
-	p.stops[p.separator], p.strays, p.joined = true, sighting{}, sighting{}
+	p.stops[p.separator] = true
+	p.strays, p.joined = finding{}, finding{}
 	for width, gap := 0, false; w.more(); {
 		line := w.line()
 		record := w.take(p.record)
 		if w.err != nil || p.wantsBackslash {
 			return cmp.Or(w.err, errBackslash)
 		}
-		// Programs that separate by tabs seldom quote, so there the rows win, unless the file has shown that it does.
+		// Programs that separate by tabs seldom quote. So there, quoted lines that look like
+		// rows are read again as rows, unless an earlier record has shown that this file quotes.
 		switch tabs, rows := p.separator == '\t', p.spansRows && p.isRows(record, width); {
 		case rows && tabs && p.joined.count == 0:
 			p.oneLine = true
@@ -147,7 +153,7 @@ func (p *csvParser) isRows(record []byte, width int) bool {
 	return true
 }
 
-// record splits the record at the start of text, and returns its length.
+// record splits the record at the start of text into cells. It returns its length, which is negative if more text is needed.
 func (p *csvParser) record(text []byte, ended bool) int {
 	p.cells, p.strayQuote, p.spansRows, p.wantsBackslash = p.cells[:0], false, false, false
 	for at := 0; ; at++ {
@@ -175,6 +181,7 @@ func (p *csvParser) record(text []byte, ended bool) int {
 				value = value[2 : n-1]
 			}
 		}
+		// Past the limit, just enough cells are kept to show that the row is too wide.
 		if len(p.cells) <= maxColumns || len(value) > 0 && len(p.cells) == maxColumns+1 {
 			p.cells = append(p.cells, typedCell(value))
 		}

@@ -18,11 +18,11 @@ func isISODate(text []byte) bool {
 }
 
 func isDate(text []byte) bool {
-	return isISODate(trim(text)) || len(fitting(dateLayouts, trim(text))) > 0
+	return isISODate(trim(text)) || len(fittingLayouts(dateLayouts, trim(text))) > 0
 }
 
-// fitting returns the layouts that can spell text.
-func fitting(layouts []string, text []byte) []string {
+// fittingLayouts returns those of the layouts in which text is a date.
+func fittingLayouts(layouts []string, text []byte) []string {
 	if len(text) < 6 || len(text) > 40 || !bytes.ContainsAny(text, "0123456789") {
 		return nil
 	}
@@ -50,32 +50,33 @@ func asISO(layout string, text []byte) []byte {
 	if err != nil {
 		return nil
 	}
-	return spellISO(moment, strings.Contains(layout, ":"))
+	return formatISO(moment, strings.Contains(layout, ":"))
 }
 
-func spellISO(moment time.Time, hasClock bool) []byte {
+func formatISO(moment time.Time, hasClock bool) []byte {
 	if hasClock {
 		return moment.AppendFormat(nil, time.DateTime+".999999999")
 	}
 	return moment.AppendFormat(nil, time.DateOnly)
 }
 
-// dateProfile narrows down the one layout that spells all of a column's dates.
+// dateProfile narrows down the layouts to those that fit all of a column's dates.
 type dateProfile struct {
 	layouts      []string
-	dates, other sighting
-	misses       int
+	dates, other finding
+	// misses counts the texts in other that were tried as dates.
+	misses int
 }
 
-func (d *dateProfile) see(text []byte, line int) {
-	const patience = 20
+func (d *dateProfile) add(text []byte, line int) {
+	const maxMisses = 20 // Trying every layout is slow, and by now the column is plainly text.
 	if d.dates.count == 0 {
 		d.layouts = dateLayouts
 	}
-	if isISODate(text) || d.misses > patience {
+	if isISODate(text) || d.misses > maxMisses {
 		return
 	}
-	if fit := fitting(d.layouts, text); len(fit) > 0 {
+	if fit := fittingLayouts(d.layouts, text); len(fit) > 0 {
 		d.layouts = fit
 		d.dates.add(text, line)
 	} else {

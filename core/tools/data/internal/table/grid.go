@@ -11,22 +11,23 @@ import (
 
 const (
 	maxFooterRows = 8
-	// rowsPerBrokenRow is how rare overlong rows must be to be left out, rather than stop the reading.
+	// rowsPerBrokenRow is how many good rows it takes for one with too many fields to be left out. With fewer, the file is refused.
 	rowsPerBrokenRow = 100
 )
 
-// grid sorts the rows of a CSV file or a sheet, which may also hold a title, units, totals and a footer.
+// grid picks the data out of the rows of a CSV file or a sheet, which may also hold a title, units, totals and a footer.
 type grid struct {
 	*Table
 	header, units row
 	firstLine     int
 	// width is how many fields a row may fill.
 	width int
-	// gapped says that empty rows lie within the table, so that one sets nothing off.
+	// gapped says that there are empty rows within the table, so an empty row is no sign of a footer.
 	gapped bool
 	// held are rows that may be a footer, unless data follows.
-	held                                                                      []row
-	title, names, unitCells, long, short, repeated, keptTotals, total, footer sighting
+	held []row
+	// These are the rows that the remarks mention.
+	title, names, unitCells, long, short, repeated, keptTotals, total, footer finding
 }
 
 func (t *Table) readGrid(ctx context.Context, scan scanner) error {
@@ -42,7 +43,7 @@ func (t *Table) readGrid(ctx context.Context, scan scanner) error {
 		g.width = min(len(rows[at].cells), maxColumns)
 	}
 	for _, r := range rows[:at] {
-		g.title.add(r.spelled())
+		g.title.add(r.excerpt())
 	}
 	if rest := below(rows, at); isData(rows[at], rest) {
 		t.Format += ", no header (the columns are column1, column2, …)"
@@ -52,19 +53,20 @@ func (t *Table) readGrid(ctx context.Context, scan scanner) error {
 		if len(rest) > 0 {
 			g.units = findUnits(rest[0], rest[1:])
 			if g.units.cells == nil && mayBeHeader(g.header, rest[0]) {
-				g.names.add(rest[0].spelled())
+				g.names.add(rest[0].excerpt())
 			}
 		}
 	}
-	if err := scan(g.sort); err != nil {
+	if err := scan(g.take); err != nil {
 		return err
 	}
 	return g.end(ctx)
 }
 
-func (g *grid) sort(r row) error {
+// take keeps a row, leaves it out, or holds it back until it is clear whether the table goes on.
+func (g *grid) take(r row) error {
 	if r.line == g.units.line && !g.repeatsHeader(r) {
-		g.unitCells.add(g.units.spelled())
+		g.unitCells.add(g.units.excerpt())
 		for i, c := range g.units.cells[:min(len(g.units.cells), len(r.cells))] {
 			if c.kind != absent {
 				r.cells[i] = cell{}
@@ -75,9 +77,9 @@ func (g *grid) sort(r row) error {
 	case r.line < g.firstLine, r.line == g.units.line && r.extent() == 0:
 		return nil
 	case g.repeatsHeader(r):
-		g.repeated.add(r.spelled())
+		g.repeated.add(r.excerpt())
 		return nil
-	case len(g.held) < maxFooterRows && (r.isTotal() || g.Rows() > 0 && (r.isFence() || (r.afterGap || len(g.held) > 0) && g.isRemark(r))):
+	case len(g.held) < maxFooterRows && g.mayBeFooter(r):
 		g.held = append(g.held, r.clone())
 		return nil
 	}
@@ -89,9 +91,14 @@ func (g *grid) sort(r row) error {
 	return g.memory.check(0)
 }
 
+func (g *grid) mayBeFooter(r row) bool {
+	isSetOff := r.afterGap || len(g.held) > 0
+	return r.isTotal() || g.Rows() > 0 && (r.isFence() || isSetOff && g.isRemark(r))
+}
+
 func (g *grid) keepHeld(r row) {
 	if r.isTotal() {
-		g.keptTotals.add(r.spelled())
+		g.keptTotals.add(r.excerpt())
 	}
 	g.keep(r)
 }
@@ -100,26 +107,27 @@ func (g *grid) keep(r row) {
 	g.gapped = g.gapped || r.afterGap && g.Rows() > 0
 	switch {
 	case len(r.cells) > g.width && r.extent() > g.width:
-		g.long.add(r.spelled())
+		g.long.add(r.excerpt())
 		return
 	case len(r.cells) < len(g.header.cells) && g.separator != 0:
-		g.short.add(r.spelled())
+		g.short.add(r.excerpt())
 	}
 	r.cells = r.cells[:min(len(r.cells), g.width)]
 	g.add(r)
 }
 
-// end leaves out a total that the rows add up to, and remarks that such a total or the table's only gap sets off.
+// end decides on the held rows, and completes the table. It leaves out a total that the rows
+// add up to, and the remarks that follow such a total or the table's only gap.
 func (g *grid) end(ctx context.Context) error {
 	setOff := false
 	for _, r := range g.held {
 		setOff = setOff || r.afterGap && !g.gapped
 		switch {
 		case r.isTotal() && g.addsUpTo(ctx, r):
-			g.total.add(r.spelled())
+			g.total.add(r.excerpt())
 			setOff = true
 		case r.isFence(), setOff && g.isRemark(r):
-			g.footer.add(r.spelled())
+			g.footer.add(r.excerpt())
 		default:
 			g.keepHeld(r)
 		}
@@ -127,7 +135,8 @@ func (g *grid) end(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	} else if g.long.count*rowsPerBrokenRow > g.Rows() {
-		return refusal.New(refusal.InvalidArgument, "the table has %s, but more fields are in %s, first %s; a value there probably holds the separator without quotes around it",
+		return refusal.New(refusal.InvalidArgument, "the table has %s, but more fields are in %s, first %s; "+
+			"a value there probably holds the separator without quotes around it",
 			count(g.width, "column"), count(g.long.count, g.place), g.long.at(g.place))
 	}
 	g.report(g.title, "left out %s above the table, starting with %s")
@@ -186,6 +195,7 @@ func (g *grid) isRemark(r row) bool {
 	return len(g.header.cells) > 1 && r.extent() == 1 && !r.hasValue()
 }
 
+// isFence reports whether a row ends a Markdown code block, as in a table that was copied from a chat.
 func (r row) isFence() bool { return string(r.cells[0].text) == "```" && r.extent() == 1 }
 
 // isTotal reports whether a row is a word for "total" and otherwise only numbers.

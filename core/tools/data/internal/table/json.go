@@ -9,9 +9,10 @@ import (
 	"github.com/hostkeep/hostkeep/core/refusal"
 )
 
-// jsonTable takes records: the items of an array, or values one after another.
+// jsonTable collects records: the items of an array, or values one after another.
 type jsonTable struct {
 	*Table
+	// keys name the columns, and places has the index of each.
 	places  map[string]int
 	keys    []string
 	record  []cell
@@ -22,7 +23,7 @@ func startsLikeJSON(start []byte) bool {
 	return bytes.HasPrefix(bytes.TrimLeft(start, "[ \t\r\n"), []byte("{"))
 }
 
-// isMostlyObjects knows a structured log that opens with a banner or a warning.
+// isMostlyObjects recognises JSON Lines that start with other text, as a log does with a banner or a warning.
 func isMostlyObjects(start []byte) bool {
 	return bytes.Count(start, []byte("\n{\""))*2 > bytes.Count(start, []byte("\n"))
 }
@@ -31,17 +32,19 @@ func (f *File) newJSON() *jsonTable {
 	return &jsonTable{Table: f.newTable("JSON", "line"), places: map[string]int{}}
 }
 
-func (f *File) readJSON(w *window, namedLines bool) (*Table, error) {
+// readJSON reads JSON Lines, an array, an object that wraps an array, or values one after another.
+// expectLines says that the name or the first lines of the file suggest JSON Lines.
+func (f *File) readJSON(w *window, expectLines bool) (*Table, error) {
 	t, first, rest := f.newJSON(), w.peek(), w.rest()
 	line := rest[:lineLength(rest, true)]
 	wholeObject := first == '{' && valueLength(line, false) > 0
 	// A log line such as "[INFO] starting" opens no array.
 	opensArray := first == '[' && (startsLikeJSON(rest) || !isMostlyObjects(rest))
-	if wholeObject && len(trim(rest[len(line):])) > 0 || namedLines && !opensArray && len(trim(line)) > 1 {
+	if wholeObject && len(trim(rest[len(line):])) > 0 || expectLines && !opensArray && len(trim(line)) > 1 {
 		t.readLines(w)
 	} else if first == '{' {
 		t = f.readLongestArray(w)
-		if w.peek() != 0 || w.err == nil && t.objects == 0 {
+		if w.peek() != 0 || w.err == nil && t.objects == 0 { // The object is a record, and wraps none. Start again.
 			t, w = f.newJSON(), w.window()
 		}
 	}
@@ -49,7 +52,8 @@ func (f *File) readJSON(w *window, namedLines bool) (*Table, error) {
 		t.readItems(w)
 	}
 	if errors.Is(w.err, errBadJSON) {
-		return nil, refusal.New(refusal.InvalidArgument, "the JSON is broken or cut short in the value that starts in line %d; read_file shows it", w.line())
+		return nil, refusal.New(refusal.InvalidArgument,
+			"the JSON is broken or cut short in the value that starts in line %d; read_file shows it", w.line())
 	} else if w.err != nil {
 		return nil, w.err
 	}
@@ -83,7 +87,7 @@ func (t *jsonTable) readItems(w *window) {
 	one := func() {
 		line, record := w.line(), w.value()
 		if err := t.addRecord(record, line); err != nil && w.err == nil {
-			w.start, w.err = w.start-len(record), err
+			w.start, w.err = w.start-len(record), err // The message then names the line in which the record starts.
 		}
 	}
 	if w.peek() != '[' {
@@ -97,9 +101,11 @@ func (t *jsonTable) readItems(w *window) {
 
 // readLines reads JSON Lines, where one broken line does not spoil the next.
 func (t *jsonTable) readLines(w *window) {
-	var broken sighting
-	for t.Format = "JSON Lines"; w.more(); {
-		number, line, err := w.line(), bytes.TrimSuffix(trim(w.take(lineLength)), []byte(",")), errBadJSON
+	var broken finding
+	t.Format = "JSON Lines"
+	for w.more() {
+		number, err := w.line(), errBadJSON
+		line := bytes.TrimSuffix(trim(w.take(lineLength)), []byte(","))
 		if bytes.HasPrefix(line, []byte("{")) {
 			err = t.addRecord(line, number)
 		}
@@ -110,7 +116,8 @@ func (t *jsonTable) readLines(w *window) {
 		}
 	}
 	if t.Rows() == 0 {
-		w.fail(refusal.New(refusal.InvalidArgument, "no line holds a whole JSON object, starting with %s; read_file shows the file as it is", broken.at("line")))
+		w.fail(refusal.New(refusal.InvalidArgument,
+			"no line holds a whole JSON object, starting with %s; read_file shows the file as it is", broken.at("line")))
 	}
 	t.report(broken, "left out %s without a whole JSON object, first %s")
 }

@@ -6,8 +6,8 @@ import (
 	"errors"
 )
 
-// This finds where values start and end, and leaves their insides to encoding/json,
-// whose stream of tokens is too slow for a large log and stops at the NaN that Python writes.
+// This file finds where values start and end, and leaves their insides to encoding/json.
+// That package's own stream of tokens is too slow for a large log and stops at the NaN that Python writes.
 
 var errBadJSON = errors.New("not JSON")
 
@@ -29,7 +29,7 @@ func valueLength(text []byte, ended bool) int {
 			if depth == 0 && at < len(text) {
 				return at + 1
 			} else if at >= len(text) {
-				depth++
+				depth++ // The string is still open.
 			}
 		case '{', '[':
 			if depth == 0 && at > 0 {
@@ -86,7 +86,7 @@ func (w *window) inside(closing byte) func(yield func() bool) {
 	}
 }
 
-// value takes the next value, which is null if there is none.
+// value takes the next value. If there is none, it fails the window and returns null.
 func (w *window) value() []byte {
 	w.peek()
 	if value := w.take(valueLength); len(value) > 0 {
@@ -121,6 +121,7 @@ func (w *window) unquote(value []byte) []byte {
 	return []byte(text)
 }
 
+// cell takes the next value as a cell.
 func (w *window) cell() cell {
 	switch value := w.value(); value[0] {
 	case '"':

@@ -27,34 +27,35 @@ func (t *Table) Describe(ctx context.Context, i int) (Column, error) {
 }
 
 func (t *Table) describe(ctx context.Context, i int) (Column, error) {
-	if err := t.survey(ctx, &t.columns[i]); err != nil {
+	if err := t.buildProfile(ctx, &t.columns[i]); err != nil {
 		return Column{}, err
 	}
 	own := t.columns[i].profile
-	file := habits{place: t.place, separator: t.separator, asked: t.decimal}
-	// Only a doubt is worth a look at the other columns.
-	if own.doubt().count > 0 && own.pointed.count+own.commaed.count == 0 && t.decimal == 0 {
+	file := numberStyle{place: t.place, separator: t.separator, asked: t.decimal}
+	// The other columns are read only if they may settle this one's decimal mark.
+	if own.ambiguous().count > 0 && own.provenPoint.count+own.provenComma.count == 0 && t.decimal == 0 {
 		points, commas := 0, 0
 		for other := range t.columns {
-			if err := t.survey(ctx, &t.columns[other]); err != nil {
+			if err := t.buildProfile(ctx, &t.columns[other]); err != nil {
 				return Column{}, err
 			}
 			if p := t.columns[other].profile; p.other.count == 0 && p.codes.count == 0 {
-				points, commas = points+p.pointed.count, commas+p.commaed.count
+				points, commas = points+p.provenPoint.count, commas+p.provenComma.count
 			}
 		}
-		file.shown = provenMark(points, commas)
+		file.shown = soleMark(points, commas)
 	}
-	return own.conclude(t.Columns[i], file), nil
+	return own.infer(t.Columns[i], file), nil
 }
 
-func (t *Table) survey(ctx context.Context, c *column) error {
+// buildProfile goes through a column's cells, unless that has been done.
+func (t *Table) buildProfile(ctx context.Context, c *column) error {
 	if c.profile != nil {
 		return nil
 	}
 	found, lineOf := &profile{}, t.lineFinder()
 	err := c.cells.each(ctx, func(row int, seen cell, _ []byte) error {
-		found.see(seen, lineOf(row))
+		found.add(seen, lineOf(row))
 		return nil
 	})
 	if err == nil {
@@ -63,7 +64,7 @@ func (t *Table) survey(ctx context.Context, c *column) error {
 	return err
 }
 
-// Load gives a column's values too. It refuses a column that can be read in two ways.
+// Load returns a column's description and its values. It refuses a column whose numbers can be read in two ways.
 func (t *Table) Load(ctx context.Context, i int) (Column, ports.SQLColumn, error) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
@@ -90,14 +91,16 @@ func (t *Table) convert(ctx context.Context, cells *packed, about Column) (ports
 		if codes[row] != 0 {
 			return nil
 		}
-		switch codes[row] = all.add(about.value(seen)); {
+		codes[row] = all.add(about.value(seen))
+		switch {
 		case codes[row] == maxShared:
-			// Each further cell gets its own value. Growing by steps would leave as much garbage again.
+			// From here on each cell gets its own value. Room for all is made at once, since growing by steps doubles the garbage.
 			rest := t.Rows() - row
 			if err := t.memory.check(4*len(codes) + all.bytes() + valueBytes*rest); err != nil {
 				return err
 			}
-			known, all.types, all.bits = nil, slices.Grow(all.types, rest), slices.Grow(all.bits, rest)
+			known = nil
+			all.types, all.bits = slices.Grow(all.types, rest), slices.Grow(all.bits, rest)
 		case known != nil && len(key) <= longestShared:
 			known[string(key)] = codes[row]
 		}
@@ -111,7 +114,8 @@ func (t *Table) convert(ctx context.Context, cells *packed, about Column) (ports
 	return ports.SQLColumn{Type: about.Type, Codes: codes, Values: len(all.types), Value: all.at}, nil
 }
 
-// values keeps each one's type, and its number or where its text is: the chunk and the start in 16 bits each, then the length.
+// values holds the different values of a column compactly, by their codes. bits has a value's number or,
+// for a text, its chunk (16 bits), its start in that chunk (16 bits) and its length (32 bits).
 type values struct {
 	types []ports.SQLType
 	bits  []uint64

@@ -32,13 +32,14 @@ type number struct {
 	point, comma bool
 	// whole is set when digits holds nothing else.
 	whole bool
-	// code is set when the spelling matters more than the value.
+	// code is set when the spelling matters more than the value, as in 007 or a phone number.
 	code bool
 }
 
 // grouped is a whole number with one kind of mark between its thousands. India groups by two before the last three.
 var grouped = lazy.Regexp(`^[1-9]\d{0,2}((\.\d{3})+|(,\d\d)*(,\d{3})+|(['’]\d{3})+|([ \x{a0}\x{2009}\x{202f}]\d{3})+)$`)
 
+func isLetter(b byte) bool      { return b|0x20-'a' < 26 }
 func isDigit(b byte) bool       { return b-'0' < 10 }
 func isDigits(text []byte) bool { return len(text) > 0 && leadingDigits(text) == len(text) }
 
@@ -59,11 +60,12 @@ func wholeNumber(text []byte) int {
 	return n
 }
 
+// parseNumber takes apart a trimmed text, if it is a number with either decimal mark.
 func parseNumber(text []byte) (n number, ok bool) {
-	if len(text) == 0 || len(text) > maxNumberBytes || text[0]|0x20-'a' < 26 {
+	if len(text) == 0 || len(text) > maxNumberBytes || isLetter(text[0]) {
 		return n, false
 	}
-	if text[0] == 0xef { // Full-width digits start so.
+	if text[0] == 0xef { // the first byte of a full-width digit
 		text = norm.NFKC.Bytes(text)
 	}
 	plus := text[0] == '+'
@@ -79,7 +81,8 @@ func parseNumber(text []byte) (n number, ok bool) {
 	}
 	if at := max(bytes.IndexByte(text, 'e'), bytes.IndexByte(text, 'E')); at >= 0 {
 		n.digits, n.exponent = text[:at], text[at+1:]
-		if power, err := strconv.ParseInt(string(n.exponent[:min(len(n.exponent), 5)]), 10, 16); err != nil || power > 300 || power < -330 || len(n.exponent) > 4 {
+		power, err := strconv.ParseInt(string(n.exponent[:min(len(n.exponent), 5)]), 10, 16)
+		if err != nil || power > 300 || power < -330 || len(n.exponent) > 4 {
 			return n, false
 		}
 	}
@@ -87,7 +90,7 @@ func parseNumber(text []byte) (n number, ok bool) {
 	if !n.point && !n.comma {
 		return n, false
 	}
-	if bytes.Count(text, []byte(".")) == 3 {
+	if bytes.Count(text, []byte(".")) == 3 { // 192.168.100.200 is an address.
 		if _, err := netip.ParseAddr(string(text)); err == nil {
 			return n, false
 		}
@@ -98,7 +101,7 @@ func parseNumber(text []byte) (n number, ok bool) {
 	return n, true
 }
 
-// unwrap takes off one sign, also an accountant's, and one symbol, in any order.
+// unwrap takes off one sign and one currency or percent symbol, in any order. Accountants write a minus as (5) or 5-.
 func (n *number) unwrap(text []byte) []byte {
 	for signed := false; len(text) > 0; text = trim(text) {
 		first, firstSize := utf8.DecodeRune(text)

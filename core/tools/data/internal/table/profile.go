@@ -5,27 +5,31 @@ import (
 	"cmp"
 )
 
-// profile is what all the cells of a column show.
+// profile is the evidence that a column's cells give about its type.
 type profile struct {
-	filled, missing, padded, other sighting
+	// filled are all cells, missing those such as n/a, and other those that are neither that nor a number.
+	filled, missing, padded, other finding
 	truths, nested                 int
 	dates                          dateProfile
 
-	numbers, codes, longIntegers, bareExponents, spaced sighting
-	// accountants are negative without a minus in front.
-	accountants sighting
-	// pointed and commaed are numbers that prove their decimal mark; either are those that allow both.
-	pointed, commaed, eitherPoint, eitherComma sighting
-	symbols, otherSymbols                      sighting
-	symbol                                     rune
-	fractional, outsideSerials                 bool
+	numbers finding
+	// These numbers may be names: 007, 9007199254740993, 12E3 and 555 123 456.
+	codes, longIntegers, bareExponents, spaced finding
+	// accounting are negative without a minus in front.
+	accounting finding
+	// The proven numbers make sense with one decimal mark only. The ambiguous ones, such as 1.234 and 1,234, do with both.
+	provenPoint, provenComma, ambiguousPoint, ambiguousComma finding
+	// symbols have the first currency or percent sign that was met, which is symbol.
+	symbols, otherSymbols     finding
+	symbol                    rune
+	fractional, notDayNumbers bool
 	// lastZero are numbers like 3.10, and unevenPlaces says that others have more or fewer decimal places.
-	lastZero     sighting
+	lastZero     finding
 	places       int
 	unevenPlaces bool
 }
 
-func (p *profile) see(c cell, line int) {
+func (p *profile) add(c cell, line int) {
 	p.filled.add(c.text, line)
 	text := trim(c.text)
 	if c.kind == nested {
@@ -35,7 +39,7 @@ func (p *profile) see(c cell, line int) {
 		return
 	}
 	if n, ok := parseNumber(text); ok {
-		p.seeNumber(&n, c.kind, text, line)
+		p.addNumber(&n, c.kind, text, line)
 		p.dates.other.add(text, line)
 		return
 	}
@@ -50,13 +54,13 @@ func (p *profile) see(c cell, line int) {
 		p.truths++
 	}
 	p.other.add(text, line)
-	p.dates.see(text, line)
+	p.dates.add(text, line)
 }
 
-func (p *profile) seeNumber(n *number, kind cellKind, text []byte, line int) {
+func (p *profile) addNumber(n *number, kind cellKind, text []byte, line int) {
 	p.numbers.add(text, line)
 	// Days from 1982 to 2064, as spreadsheets count them.
-	p.outsideSerials = p.outsideSerials || leadingDigits(text) != 5 || text[0] < '3' || text[0] > '5'
+	p.notDayNumbers = p.notDayNumbers || leadingDigits(text) != 5 || text[0] < '3' || text[0] > '5'
 	if n.symbol != 0 && p.symbols.count > 0 && n.symbol != p.symbol {
 		p.otherSymbols.add(text, line)
 	} else if n.symbol != 0 {
@@ -64,13 +68,13 @@ func (p *profile) seeNumber(n *number, kind cellKind, text []byte, line int) {
 		p.symbols.add(text, line)
 	}
 	if n.negative && (text[len(text)-1] == ')' || text[len(text)-1] == '-') {
-		p.accountants.add(text, line)
+		p.accounting.add(text, line)
 	}
-	// So many digits and marks may not fit an INTEGER.
+	// With this many digits, even allowing for marks between them, it may not fit an INTEGER.
 	p.fractional = p.fractional || len(n.digits) > maxIntegerDigits*4/3
 	hasPoint := !n.whole && bytes.IndexByte(n.digits, '.') >= 0
 	if hasPoint && !n.comma && n.exponent == nil {
-		p.seePlaces(n.digits, line)
+		p.addPlaces(n.digits, line)
 	}
 	switch {
 	case n.code:
@@ -82,14 +86,14 @@ func (p *profile) seeNumber(n *number, kind cellKind, text []byte, line int) {
 	case kind == numeric:
 		p.fractional = true
 	case n.ambiguous() && hasPoint:
-		p.eitherPoint.add(text, line)
+		p.ambiguousPoint.add(text, line)
 	case n.ambiguous():
-		p.eitherComma.add(text, line)
+		p.ambiguousComma.add(text, line)
 	case n.point && !n.comma:
-		p.pointed.add(text, line)
+		p.provenPoint.add(text, line)
 		p.fractional = p.fractional || hasPoint
 	case n.comma && !n.point:
-		p.commaed.add(text, line)
+		p.provenComma.add(text, line)
 		p.fractional = p.fractional || bytes.IndexByte(n.digits, ',') >= 0
 	case n.exponent != nil:
 		p.fractional = true
@@ -101,8 +105,8 @@ func (p *profile) seeNumber(n *number, kind cellKind, text []byte, line int) {
 	}
 }
 
-// seePlaces gathers the signs of versions, among which 3.10 is not 3.1.
-func (p *profile) seePlaces(digits []byte, line int) {
+// addPlaces looks for signs that the numbers are versions, among which 3.10 is not 3.1.
+func (p *profile) addPlaces(digits []byte, line int) {
 	places := len(digits) - 1 - bytes.IndexByte(digits, '.')
 	p.unevenPlaces = p.unevenPlaces || p.places != 0 && p.places != places
 	p.places = places
@@ -111,5 +115,5 @@ func (p *profile) seePlaces(digits []byte, line int) {
 	}
 }
 
-// doubt is a number that has one value with a decimal point and another with a decimal comma.
-func (p *profile) doubt() sighting { return cmp.Or(p.eitherComma, p.eitherPoint) }
+// ambiguous finds the numbers that have one value with a decimal point and another with a decimal comma.
+func (p *profile) ambiguous() finding { return cmp.Or(p.ambiguousComma, p.ambiguousPoint) }

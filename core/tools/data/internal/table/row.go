@@ -15,15 +15,15 @@ type cellKind uint8
 
 const (
 	absent cellKind = iota
-	// typed is text that may stand for a number, a date or a truth value.
+	// typed is text, which may turn out to be a number, a date or a truth value.
 	typed
-	// numeric is a number by the format's own account, with a decimal point.
+	// numeric is marked as a number by JSON or XLSX, so its decimal mark is a point.
 	numeric
 	// nested is a JSON object or array.
 	nested
 )
 
-// row is valid only until its visitor returns.
+// row is one record. A scanner reuses its memory, so it is valid only until its visitor returns.
 type row struct {
 	line  int
 	cells []cell
@@ -31,6 +31,7 @@ type row struct {
 	afterGap bool
 }
 
+// withCell sets a cell, and adds absent ones before it as needed.
 func withCell(cells []cell, at int, c cell) []cell {
 	for len(cells) <= at {
 		cells = append(cells, cell{})
@@ -39,6 +40,7 @@ func withCell(cells []cell, at int, c cell) []cell {
 	return cells
 }
 
+// isValue reports whether a cell is a number or a date.
 func (c cell) isValue() bool {
 	_, isNumber := parseNumber(trim(c.text))
 	return isNumber || isDate(c.text)
@@ -49,10 +51,12 @@ func (c cell) isYear() bool {
 	return year >= 1900 && year <= 2100
 }
 
+// isWord reports whether a cell is text that is neither a value nor a sign of a missing one.
 func (c cell) isWord() bool { return wordOf(trim(c.text)) != missingWord && !c.isValue() }
 
 func (r row) hasValue() bool { return slices.ContainsFunc(r.cells, cell.isValue) }
 
+// filled counts the cells that are not absent.
 func (r row) filled() (n int) {
 	for i := range r.cells {
 		if r.cells[i].kind != absent {
@@ -71,10 +75,12 @@ func (r row) extent() int {
 	return n
 }
 
+// hasHoles reports whether an absent cell lies between two filled ones.
 func (r row) hasHoles() bool {
 	return r.filled() < r.extent()-slices.IndexFunc(r.cells, func(c cell) bool { return c.kind != absent })
 }
 
+// first returns the text of the first filled cell.
 func (r row) first() []byte {
 	for i := range r.cells {
 		if r.cells[i].kind != absent {
@@ -92,8 +98,8 @@ func (r row) clone() row {
 	return r
 }
 
-// spelled joins the start of a row for a message.
-func (r row) spelled() (text []byte, line int) {
+// excerpt joins the start of a row for a message, and gives the row's line.
+func (r row) excerpt() (text []byte, line int) {
 	var parts [][]byte
 	for _, c := range r.cells {
 		if c.kind != absent && len(parts) < 12 {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -17,11 +16,13 @@ type sheet struct {
 	name, part string
 	hidden     bool
 
-	row                        row
+	row row
+	// size is how many bytes the row has so far.
 	lastLine, nextColumn, size int
-	// text holds the row's values, but for shared ones.
-	text            []byte
-	unsaved, merged sighting
+	// text holds the row's values, other than shared strings.
+	text []byte
+	// unsaved are formulas without a result, and merged the areas that span rows.
+	unsaved, merged finding
 }
 
 func (s *sheet) read(file *File, name string) (*Table, error) {
@@ -29,16 +30,18 @@ func (s *sheet) read(file *File, name string) (*Table, error) {
 	table.Name = name
 	err := table.readGrid(s.book.ctx, s.scan)
 	if s.unsaved.count > 0 {
-		table.Remarks = append(table.Remarks, fmt.Sprintf("NULL stands for %s saved without a result, first in row %d; a spreadsheet program computes them when it saves", count(s.unsaved.count, "formula"), s.unsaved.line))
+		table.remark("NULL stands for %s saved without a result, first in row %d; a spreadsheet program computes them when it saves",
+			count(s.unsaved.count, "formula"), s.unsaved.line)
 	}
 	if s.merged.count > 0 {
-		table.Remarks = append(table.Remarks, fmt.Sprintf("cells that are merged across rows (%s, first %s) have their value in the top row only", count(s.merged.count, "area"), quote(s.merged.text)))
+		table.remark("cells that are merged across rows (%s, first %s) have their value in the top row only",
+			count(s.merged.count, "area"), quote(s.merged.text))
 	}
 	return table, err
 }
 
 func (s *sheet) scan(visit func(row) error) error {
-	s.row, s.lastLine, s.unsaved, s.merged = row{}, 0, sighting{}, sighting{}
+	s.row, s.lastLine, s.unsaved, s.merged = row{}, 0, finding{}, finding{}
 	endRow := func() error {
 		if len(s.row.cells) == 0 {
 			return nil
@@ -69,6 +72,7 @@ func (s *sheet) scan(visit func(row) error) error {
 	return endRow()
 }
 
+// readCell consumes a cell, and puts it in the column that its reference names, or else in the next one.
 func (s *sheet) readCell(d *zipparts.Decoder) error {
 	column := 0
 	for _, letter := range d.Attributes.Raw("r") {
@@ -94,7 +98,8 @@ func (s *sheet) readCell(d *zipparts.Decoder) error {
 		return nil
 	}
 	value, err := s.book.cell(trim(text), kind, style)
-	switch s.size += max(len(text), len(value.text)); {
+	s.size += max(len(text), len(value.text))
+	switch {
 	case s.size > maxRowBytes:
 		return errLongRow
 	case err != nil || value.kind == absent:
@@ -106,6 +111,7 @@ func (s *sheet) readCell(d *zipparts.Decoder) error {
 	return nil
 }
 
+// cell interprets a stored value by its kind: s is a shared string, b a truth value, d a date and n a number.
 func (b *workbook) cell(text []byte, kind string, style int) (cell, error) {
 	switch kind {
 	case "s":
@@ -117,7 +123,8 @@ func (b *workbook) cell(text []byte, kind string, style int) (cell, error) {
 	case "b":
 		text = strconv.AppendBool(nil, isTrue(text))
 	case "d":
-		text = bytes.TrimSuffix(bytes.Replace(bytes.TrimSuffix(text, []byte("Z")), []byte("T"), []byte(" "), 1), []byte(" 00:00:00"))
+		text = bytes.Replace(bytes.TrimSuffix(text, []byte("Z")), []byte("T"), []byte(" "), 1)
+		text = bytes.TrimSuffix(text, []byte(" 00:00:00"))
 	case "", "n":
 		style = max(style, 0)
 		if style < len(b.formats) {

@@ -15,7 +15,7 @@ const (
 	maxMemoryBytes = 1 << 30
 	// blockBytes stays below the size from which the allocator rounds up to whole pages.
 	blockBytes = 30 << 10
-	// rowBytes is a row's step, and its place in the two lists that sorting takes.
+	// rowBytes is what a row costs besides its cells: its step, and an entry in each of the two lists that a sort needs.
 	rowBytes = 9
 )
 
@@ -24,7 +24,8 @@ type memory struct{ atomic.Int64 }
 
 func (m *memory) check(more int) error {
 	if m.Load()+int64(more) > maxMemoryBytes {
-		return refusal.New(refusal.TooLarge, "the table needs more than %d GiB of memory; name fewer columns, or ask the owner for it as a SQLite database", maxMemoryBytes>>30)
+		return refusal.New(refusal.TooLarge,
+			"the table needs more than %d GiB of memory; name fewer columns, or ask the owner for it as a SQLite database", maxMemoryBytes>>30)
 	}
 	return nil
 }
@@ -35,13 +36,14 @@ type store struct {
 	cells  []packed
 	rows   int
 	// steps has a varint for each row: how many lines it lies below the one before.
-	steps      []byte
-	lastLine   int
+	steps    []byte
+	lastLine int
+	// compressed is a buffer for seal.
 	compressed []byte
 }
 
 // packed is a column's cells in compressed blocks. Each cell is a varint of its
-// length and kind, and then its text. An absent one stands for as many rows as its length.
+// length and kind, and then its text. A run of absent cells is one varint, whose length is their number.
 type packed struct {
 	blocks [][]byte
 	open   []byte
@@ -69,7 +71,8 @@ func (s *store) add(r row) {
 			p.open = binary.AppendUvarint(p.open, uint64(at-p.rows)<<2)
 		}
 		p.open = binary.AppendUvarint(p.open, uint64(len(c.text))<<2|uint64(c.kind))
-		p.open, p.rows = append(p.open, c.text...), at+1
+		p.open = append(p.open, c.text...)
+		p.rows = at + 1
 		if len(p.open) >= blockBytes {
 			s.seal(p)
 		}
@@ -80,7 +83,7 @@ func (s *store) add(r row) {
 	}
 }
 
-// lineFinder returns a function that says where a row is in the file, if it is asked in the rows' order.
+// lineFinder returns a function that gives a row's line in the file. It must be asked in the rows' order.
 func (s *store) lineFinder() func(row int) int {
 	steps, passed, line := s.steps, 0, 0
 	return func(row int) int {
@@ -92,6 +95,7 @@ func (s *store) lineFinder() func(row int) int {
 	}
 }
 
+// seal compresses a column's open cells into a block.
 func (s *store) seal(p *packed) {
 	s.compressed = s2.Encode(s.compressed[:cap(s.compressed)], p.open)
 	block := bytes.Clone(s.compressed)

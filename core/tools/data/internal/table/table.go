@@ -1,26 +1,38 @@
 // Package table finds the table in a CSV, JSON or XLSX file as people really
 // save them, and says what it had to assume.
 //
-// A file is read once, and its cells are kept as it spells them. What a column
-// holds is settled from all its cells, when a statement first asks for it.
+// A file is read once, and its cells are kept as they are written. A column's
+// type is inferred from all its cells, when a statement first asks for it.
+//
+// Start with table.go and row.go, then follow the data:
+//   - Parsing: window.go buffers a text for csv.go, json.go and jsonscan.go. workbook.go,
+//     sheet.go, celltext.go and cellformat.go read XLSX.
+//   - Finding the table among titles, units and totals: header.go and grid.go.
+//   - Keeping its cells: store.go.
+//   - Inferring types: load.go drives profile.go, infer.go and column.go, which use number.go and date.go.
 package table
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/hostkeep/hostkeep/core/internal/filetype"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 )
 
 const (
-	// mainName is what SQL calls a file's table, or a workbook's first.
+	// mainName is what SQL calls a file's table, or a workbook's main sheet.
 	mainName = "data"
 
 	maxColumns  = 2000
@@ -29,7 +41,8 @@ const (
 
 var (
 	errEmpty   = refusal.New(refusal.InvalidArgument, "the file is empty: it holds no table, not even a header")
-	errTooWide = refusal.New(refusal.TooLarge, "the table has more than %d columns; read_file and search_text can still look into a text file", maxColumns)
+	errTooWide = refusal.New(refusal.TooLarge,
+		"the table has more than %d columns; read_file and search_text can still look into a text file", maxColumns)
 )
 
 // Options say what a file cannot say about itself.
@@ -42,7 +55,7 @@ type Options struct {
 	Decimal byte
 }
 
-// File is the tables of a file, which no longer need the file. It is safe for concurrent use.
+// File holds the tables of one file in memory. It is safe for concurrent use.
 type File struct {
 	// Tables start with the one called "data".
 	Tables []*Table
@@ -59,7 +72,7 @@ type Table struct {
 	Columns []string
 	// Format says in a few words how the file was understood.
 	Format string
-	// Remarks tell of rows that were left out or are in doubt.
+	// Remarks describe the rows that were left out or are in doubt.
 	Remarks []string
 
 	store
@@ -75,12 +88,10 @@ type Table struct {
 // Read reads the tables in a file. wantSheet picks the further sheets of a workbook that are worth reading.
 func Read(ctx context.Context, content io.ReaderAt, size int64, options Options, wantSheet func(name string) bool) (*File, error) {
 	file := &File{options: options}
-	start := make([]byte, 4)
-	_, _ = content.ReadAt(start, 0) // Reading it as text meets the same error.
-	switch string(start) {
-	case "PK\x03\x04":
+	switch {
+	case filetype.IsZip(content):
 		return file, file.readWorkbook(ctx, content, size, wantSheet)
-	case "PAR1":
+	case filetype.StartsWith(content, "PAR1"):
 		return nil, refusal.New(refusal.NotText, "Parquet files are not read; ask the owner for CSV, JSON Lines or SQLite")
 	}
 	document, err := text.Open(content, size, options.Encoding)
@@ -96,6 +107,29 @@ func Read(ctx context.Context, content io.ReaderAt, size int64, options Options,
 	}
 	file.Tables = []*Table{table}
 	return file, nil
+}
+
+// readText tells JSON from CSV by name if it can, and else by how the text starts.
+func (f *File) readText(source textSource) (*Table, error) {
+	w := source.window()
+	start := bytes.TrimSpace(w.rest())
+	extension := path.Ext(strings.TrimSuffix(strings.ToLower(f.options.Name), ".gz"))
+	namedCSV := extension == ".csv" || extension == ".tsv"
+	switch {
+	case w.err != nil:
+		return nil, w.err
+	case len(start) == 0 && w.ended:
+		return nil, errEmpty
+	case extension == ".jsonl", extension == ".ndjson":
+		return f.readJSON(w, true)
+	case extension == ".json", !namedCSV && startsLikeJSON(start):
+		return f.readJSON(w, false)
+	case !namedCSV && isMostlyObjects(start):
+		return f.readJSON(w, true)
+	case bytes.HasPrefix(start, []byte("<")) && slices.Contains([]string{".xls", ".xlsx", ".xml", ".html"}, extension):
+		return nil, refusal.New(refusal.InvalidArgument, "the file is HTML or XML, which is not read as a table; read_file shows it")
+	}
+	return f.readCSV(w)
 }
 
 // Bytes is about how much memory the file's tables hold. It changes as columns are loaded.
@@ -128,22 +162,25 @@ func (t *Table) finish(names []string) error {
 	return nil
 }
 
-// report adds a remark on what was seen, if it was. wording takes a count of lines or rows, and the first instance.
-func (t *Table) report(seen sighting, wording string) {
+func (t *Table) remark(format string, args ...any) {
+	t.Remarks = append(t.Remarks, fmt.Sprintf(format, args...))
+}
+
+// report adds a remark on a finding, unless its count is zero.
+// wording has two verbs: one for the count of lines or rows, and one for the first instance.
+func (t *Table) report(seen finding, wording string) {
 	if seen.count > 0 {
-		t.Remarks = append(t.Remarks, fmt.Sprintf(wording, count(seen.count, t.place), seen.at(t.place)))
+		t.remark(wording, count(seen.count, t.place), seen.at(t.place))
 	}
 }
 
-// nameSet hands out names that SQL can tell apart.
+// nameSet hands out names that SQL can tell apart. For each, in lower case, it has the last number that was put after it.
 type nameSet map[string]int
 
 func (s nameSet) add(wanted, fallback string) string {
 	wanted = strings.ReplaceAll(text.Valid(wanted), "\x00", " ")
 	wanted = text.Cut(strings.Join(strings.Fields(norm.NFC.String(wanted)), " "), 300)
-	if wanted == "" {
-		wanted = fallback
-	}
+	wanted = cmp.Or(wanted, fallback)
 	name, key := wanted, strings.ToLower(wanted)
 	for s[strings.ToLower(name)] > 0 {
 		s[key]++

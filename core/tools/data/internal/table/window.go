@@ -6,9 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"path"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
@@ -22,31 +20,8 @@ type textSource struct {
 	lenient bool
 }
 
-// readText tells JSON from CSV by name if it can, and else by how the text starts.
-func (f *File) readText(source textSource) (*Table, error) {
-	w := source.window()
-	start := bytes.TrimSpace(w.rest())
-	extension := path.Ext(strings.TrimSuffix(strings.ToLower(f.options.Name), ".gz"))
-	namedCSV := extension == ".csv" || extension == ".tsv"
-	switch {
-	case w.err != nil:
-		return nil, w.err
-	case len(start) == 0 && w.ended:
-		return nil, errEmpty
-	case extension == ".jsonl", extension == ".ndjson":
-		return f.readJSON(w, true)
-	case extension == ".json", !namedCSV && startsLikeJSON(start):
-		return f.readJSON(w, false)
-	case !namedCSV && isMostlyObjects(start):
-		return f.readJSON(w, true)
-	case bytes.HasPrefix(start, []byte("<")) && slices.Contains([]string{".xls", ".xlsx", ".xml", ".html"}, extension):
-		return nil, refusal.New(refusal.InvalidArgument, "the file is HTML or XML, which is not read as a table; read_file shows it")
-	}
-	return f.readCSV(w)
-}
-
-// window shows the text from the start of one record on. A parser that reaches
-// its edge extends it and starts the record again. After an error it shows no more.
+// window buffers a text from the start of the current record on. A parser that reaches the end
+// of the buffer extends it and parses the record again. After an error it gives nothing more.
 type window struct {
 	textSource
 	reader io.Reader
@@ -54,7 +29,7 @@ type window struct {
 	start  int
 	ended  bool
 	err    error
-	// lines is how many line ends lie before the position counted.
+	// lines is the number of line ends before the position counted. afterCR says that the last byte there was a CR.
 	lines, counted int
 	afterCR        bool
 }
@@ -70,7 +45,7 @@ func (w *window) rest() []byte   { return w.buffer[w.start:] }
 func (w *window) more() bool     { return w.err == nil && (w.start < len(w.buffer) || !w.ended) }
 func (w *window) fail(err error) { w.err = cmp.Or(w.err, err) }
 
-// line is where the window starts.
+// line returns the number of the line in which the window starts.
 func (w *window) line() int {
 	if passed := w.buffer[w.counted:w.start]; len(passed) > 0 {
 		w.lines += bytes.Count(passed, []byte("\n"))
@@ -86,18 +61,22 @@ func (w *window) line() int {
 	return w.lines + 1
 }
 
+// extend drops what has been taken, and reads more. The buffer doubles for a record that fills it.
 func (w *window) extend() {
 	line, kept := w.line(), len(w.rest())
 	if kept >= maxRowBytes {
-		w.fail(refusal.New(refusal.TooLarge, "the record that starts in line %d is longer than %d MiB; look there for a quote or bracket that is never closed", line, maxRowBytes>>20))
+		w.fail(refusal.New(refusal.TooLarge, "the record that starts in line %d is longer than %d MiB; "+
+			"look there for a quote or bracket that is never closed", line, maxRowBytes>>20))
 	}
 	w.fail(w.ctx.Err())
 	if w.err != nil {
 		return
 	}
-	w.buffer, w.start, w.counted = slices.Grow(append(w.buffer[:0], w.rest()...), kept), 0, 0
+	w.buffer = slices.Grow(append(w.buffer[:0], w.rest()...), kept)
+	w.start, w.counted = 0, 0
 	n, err := io.ReadFull(w.reader, w.buffer[kept:min(cap(w.buffer), maxRowBytes)])
-	w.buffer, w.ended = w.buffer[:kept+n], errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	w.buffer = w.buffer[:kept+n]
+	w.ended = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 	if !w.ended {
 		w.err = err
 	}
@@ -110,7 +89,8 @@ func (w *window) take(length func(rest []byte, ended bool) int) []byte {
 		if n := length(w.rest(), w.ended); n >= 0 {
 			record := w.rest()[:n]
 			if !w.lenient && !utf8.Valid(record) {
-				w.err = refusal.New(refusal.NotText, "line %d is not valid UTF-8; pass encoding, such as windows-1252 for a file from Excel on Western Windows, or utf-8 to read on regardless", w.line())
+				w.err = refusal.New(refusal.NotText, "line %d is not valid UTF-8; pass encoding, "+
+					"such as windows-1252 for a file from Excel on Western Windows, or utf-8 to read on regardless", w.line())
 			}
 			w.start += n
 			return record
@@ -128,7 +108,8 @@ func lineLength(rest []byte, ended bool) int {
 	return pastLineEnd(rest, at, ended)
 }
 
-// pastLineEnd returns the position after the line end, or the text's, that is at the given one.
+// pastLineEnd returns the position after the line end at the given one, which may also be the end of the text.
+// It is negative if more text is needed to tell CR from CRLF.
 func pastLineEnd(rest []byte, at int, ended bool) int {
 	switch {
 	case at < len(rest) && rest[at] == '\n':
@@ -141,6 +122,7 @@ func pastLineEnd(rest []byte, at int, ended bool) int {
 	return -1
 }
 
+// trim is bytes.TrimSpace, with a quick way out for the usual cell.
 func trim(text []byte) []byte {
 	if n := len(text); n > 0 && text[0]-'!' < 94 && text[n-1]-'!' < 94 {
 		return text

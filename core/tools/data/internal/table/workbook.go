@@ -77,7 +77,7 @@ func (f *File) readWorkbook(ctx context.Context, content io.ReaderAt, size int64
 	if len(f.Tables) == 0 {
 		return errEmpty
 	} else if len(others) > 0 {
-		f.Tables[0].Remarks = append(f.Tables[0].Remarks, "the other sheets are tables too: "+strings.Join(others, ", "))
+		f.Tables[0].remark("the other sheets are tables too: %s", strings.Join(others, ", "))
 	}
 	return nil
 }
