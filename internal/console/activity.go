@@ -16,9 +16,9 @@ const recordsPerPage = 50
 // activityQuery picks records. A zero field lets all through.
 type activityQuery struct {
 	// Client is NAME#ID for a key.
-	Client  string   `query:"client"`
-	Project string   `query:"project"`
-	Kind    kindName `query:"kind"`
+	Client  string `query:"client"`
+	Project string `query:"project"`
+	Kind    string `query:"kind"`
 	// Since and Until are the bounds of a day in the browser's time zone.
 	Since time.Time `query:"since"`
 	Until time.Time `query:"until"`
@@ -42,16 +42,16 @@ type activity struct {
 type activityRow struct {
 	audit.Record
 	// Number is the row's place in the index, from 1.
-	Number int      `json:"number"`
-	Kind   kindName `json:"kind"`
-	Words  string   `json:"words"`
+	Number int    `json:"number"`
+	Kind   string `json:"kind"`
+	Words  string `json:"words"`
 	// Altered says that the line does not match its own hash.
 	Altered bool `json:"altered,omitempty"`
 }
 
 type hour struct {
-	Start  time.Time        `json:"start"`
-	Counts map[kindName]int `json:"counts"`
+	Start  time.Time      `json:"start"`
+	Counts map[string]int `json:"counts"`
 }
 
 // chartHours returns the empty bars of the chart. A day on which the clocks change has 23 or 25.
@@ -62,7 +62,7 @@ func (q activityQuery) chartHours(now time.Time) []hour {
 	}
 	hours := make([]hour, count)
 	for i := range hours {
-		hours[i] = hour{start.Add(time.Duration(i) * time.Hour), map[kindName]int{}}
+		hours[i] = hour{start.Add(time.Duration(i) * time.Hour), map[string]int{}}
 	}
 	return hours
 }

@@ -18,10 +18,7 @@ import (
 var errStaleIndex = errors.New("the journal is being rewritten")
 
 // kind sorts records by how they ended. The page knows each by its name.
-type (
-	kind     uint8
-	kindName string
-)
+type kind uint8
 
 const (
 	kindDone kind = iota
@@ -30,7 +27,7 @@ const (
 	kindEvent
 )
 
-var kindNames = [...]kindName{kindDone: "done", kindWaited: "waited", kindRefused: "refused", kindEvent: "event"}
+var kindNames = [...]string{kindDone: "done", kindWaited: "waited", kindRefused: "refused", kindEvent: "event"}
 
 // journalIndex holds 32 bytes for each record, so that the whole journal can be filtered, counted
 // and paged backwards while only the new lines and the shown ones are read.

@@ -138,7 +138,7 @@ func TestAFetchThroughTheHostKeepsToTheWidgetsHosts(t *testing.T) {
 
 func TestAWidgetReadsOnlyItsOwnDataFolder(t *testing.T) {
 	f := newFixture(t)
-	folder, err := f.keeper.Packs().Library.DataFolder("one")
+	folder, err := f.keeper.Packs().DataFolder("one")
 	testkit.Must(t, err)
 	for name, content := range map[string]string{
 		"wide.log": "\xff\xfeh\x00i\x00", "long.log": strings.Repeat("line\n", 300_000) + "end\n", "id.pem": testkit.Secret, "binary": "\x00\x01", "empty": "",
