@@ -60,7 +60,8 @@ func usefulWidget(t *testing.T, i *internet) {
 	pack, err := b.keeper.Packs().Library.Get("job-triage")
 	testkit.Must(t, err)
 	files := map[string]string{}
-	for name, content := range pack.Files() {
+	for _, name := range []string{"pack.yaml", "widget/index.html", "widget/logs.js"} {
+		content, _, _ := pack.File(name)
 		files[name] = string(content)
 	}
 	files["pack.yaml"] = strings.Replace(files["pack.yaml"], "id: job-triage", "id: nightly", 1)
