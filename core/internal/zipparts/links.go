@@ -32,7 +32,8 @@ func LinksOf(part string) string {
 // Read takes in the links of a part, from the one that [LinksOf] names.
 func (l *Links) Read(d *Decoder, part string) error {
 	l.ByID, l.ByKind = map[string]Link{}, map[string]string{}
-	return d.Each(func() error {
+	d.NextStart() // the list itself
+	for d.NextStart() {
 		link := Link{path.Base(d.Attributes.Get("Type")), d.Attributes.Get("Target")}
 		if d.Attributes.Get("TargetMode") != "External" {
 			if !path.IsAbs(link.Target) {
@@ -40,12 +41,10 @@ func (l *Links) Read(d *Decoder, part string) error {
 			}
 			link.Target = strings.TrimPrefix(link.Target, "/")
 		}
-		if d.Depth > 1 {
-			l.ByID[d.Attributes.Get("Id")], l.ByKind[link.Kind] = link, link.Target
-		}
+		l.ByID[d.Attributes.Get("Id")], l.ByKind[link.Kind] = link, link.Target
 		if len(l.ByID)+len(l.ByKind) > maxLinks {
 			return ErrTooLarge
 		}
-		return nil
-	})
+	}
+	return nil
 }

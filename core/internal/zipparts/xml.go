@@ -3,6 +3,7 @@ package zipparts
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 
@@ -14,7 +15,7 @@ import (
 )
 
 // Decoder reads the XML of one part, a bounded token at a time. encoding/xml takes ten times as long.
-// Names lose their prefixes, which suits both dialects of Office's XML.
+// Names lose their prefixes, which suits both dialects of Office's XML. It keeps its first error for [Decode].
 type Decoder struct {
 	// Depth is how many elements are open.
 	Depth int
@@ -26,6 +27,7 @@ type Decoder struct {
 	tokens   *gosax.Reader
 	content  io.LimitedReader
 	maxToken int64
+	err      error
 }
 
 // Token says what [Decoder.Next] has reached.
@@ -33,7 +35,7 @@ type Token uint8
 
 // The tokens. An empty element gives a Start and an End.
 const (
-	// Done follows the last token, and comes with every error.
+	// Done follows the last token, or an error.
 	Done Token = iota
 	Start
 	End
@@ -52,33 +54,42 @@ func Decode(ctx context.Context, part *zip.File, maxToken int64, read func(*Deco
 	d.content.R = ctxio.Reader(ctx, transform.NewReader(content, unicode.BOMOverride(transform.Nop)))
 	d.tokens = gosax.NewReaderSize(&d.content, 16<<10)
 	d.tokens.EmitSelfClosingTag = true
-	return read(d)
+	err = read(d)
+	return cmp.Or(d.err, err)
 }
 
 // Next moves on to the next token. It passes over comments and declarations.
-func (d *Decoder) Next() (_ Token, err error) {
-	for {
+func (d *Decoder) Next() Token {
+	for d.err == nil {
 		d.content.N = d.maxToken
-		d.event, err = d.tokens.Event()
+		d.event, d.err = d.tokens.Event()
 		switch kind := d.event.Type(); {
 		case d.content.N == 0:
-			return Done, ErrTooLarge
-		case err != nil:
-			return Done, err
+			d.err = ErrTooLarge
 		case kind == gosax.EventStart:
 			d.Depth++
 			d.readTag()
-			return Start, nil
+			return Start
 		case kind == gosax.EventEnd && d.Depth > 0:
 			d.Depth--
 			d.readTag()
-			return End, nil
+			return End
 		case kind == gosax.EventText, kind == gosax.EventCData:
-			return Text, nil
+			return Text
 		case kind == gosax.EventEOF && d.Depth == 0:
-			return Done, nil
+			return Done
 		case kind == gosax.EventEOF, kind == gosax.EventEnd:
-			return Done, io.ErrUnexpectedEOF
+			d.err = io.ErrUnexpectedEOF
+		}
+	}
+	return Done
+}
+
+// NextStart moves on to the start of the next element, and reports whether there is one.
+func (d *Decoder) NextStart() bool {
+	for {
+		if token := d.Next(); token == Start || token == Done {
+			return token == Start
 		}
 	}
 }
@@ -96,24 +107,12 @@ func withoutPrefix(name []byte) []byte {
 }
 
 // Text unescapes the latest Text, in place. Call it once for each.
-func (d *Decoder) Text() ([]byte, error) {
+func (d *Decoder) Text() (text []byte) {
 	if d.event.Type() == gosax.EventCData {
-		return bytes.TrimSuffix(bytes.TrimPrefix(d.event.Bytes, []byte("<![CDATA[")), []byte("]]>")), nil
+		return bytes.TrimSuffix(bytes.TrimPrefix(d.event.Bytes, []byte("<![CDATA[")), []byte("]]>"))
 	}
-	return gosax.Unescape(d.event.Bytes)
-}
-
-// Each calls visit at the start of every element that visit has not consumed itself.
-func (d *Decoder) Each(visit func() error) error {
-	for {
-		token, err := d.Next()
-		if token == Start {
-			err = visit()
-		}
-		if err != nil || token == Done {
-			return err
-		}
-	}
+	text, d.err = gosax.Unescape(d.event.Bytes)
+	return text
 }
 
 // Attributes are those of one element, as its tag spells them.

@@ -1,8 +1,8 @@
 // Package data has query_data: one reading SQL statement over a SQLite
 // database, or over the table in a CSV, JSON or XLSX file.
 //
-// Start with data.go. tables.go serves files that are no database, through
-// internal/table and cache.go, and render.go writes the answer.
+// Start with data.go. tables.go serves files that are no database,
+// through internal/table, and render.go writes the answer.
 package data
 
 import (
@@ -17,9 +17,11 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/internal/filetype"
+	"github.com/hostkeep/hostkeep/core/internal/hashed"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/core/tools/data/internal/table"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
@@ -51,16 +53,17 @@ type queryArgs struct {
 type tool struct {
 	engine  ports.SQL
 	running *semaphore.Weighted
-	cache   *cache
+	cache   *hashed.Cache[cacheKey, *table.File]
 }
 
 // Tool returns query_data.
 func Tool(engine ports.SQL) core.Tool {
+	cache := &hashed.Cache[cacheKey, *table.File]{MaxBytes: 256 << 20, MaxEntries: 16, Idle: 15 * time.Minute}
 	return core.Reader(core.Spec{
 		Name: "query_data",
 		Description: "Run read-only SQL on a SQLite database (also one in use), " +
 			"or on a CSV, TSV, JSON, JSON Lines or XLSX file as table data. Answers in CSV.",
-	}, tool{engine, semaphore.NewWeighted(parallelQueries), &cache{capacity: keptBytes}}.call)
+	}, tool{engine, semaphore.NewWeighted(parallelQueries), cache}.call)
 }
 
 func (t tool) call(ctx context.Context, call *core.Call, args queryArgs) (core.Answer, error) {

@@ -24,6 +24,12 @@ const (
 	maxNoteBytes = 600
 )
 
+// cacheKey is all that a file's tables depend on.
+type cacheKey struct {
+	content uint64
+	options table.Options
+}
+
 // askTables answers for a CSV, JSON or XLSX file. It parses the file again only if the cache lacks a sheet that is needed.
 func (t tool) askTables(ctx context.Context, call *core.Call, file *project.File, query ports.SQLQuery, args queryArgs) (core.Answer, error) {
 	if file.Info().Size > maxTableFileBytes {
@@ -46,7 +52,7 @@ func (t tool) askTables(ctx context.Context, call *core.Call, file *project.File
 		name, _, _ = strings.Cut(strings.NewReplacer("'", `"`, "`", `"`).Replace(name), `"`)
 		return query.Statement == "" || strings.Contains(strings.ToLower(query.Statement), strings.ToLower(name))
 	}
-	loaded := t.cache.get(key)
+	loaded, _ := t.cache.Get(key)
 	if earlier := loaded; earlier == nil || slices.ContainsFunc(earlier.Unread, wantSheet) {
 		loaded, err = table.Read(ctx, content, file.Info().Size, key.options, func(name string) bool {
 			return wantSheet(name) || earlier != nil && !slices.Contains(earlier.Unread, name)
@@ -56,7 +62,8 @@ func (t tool) askTables(ctx context.Context, call *core.Call, file *project.File
 		}
 	}
 	if !call.Client.Transient {
-		defer t.cache.put(key, loaded) // By then it has grown by the columns that the statement reads.
+		// It is measured last, when it has grown by the columns that the statement reads.
+		defer func() { t.cache.Put(key, loaded, loaded.Bytes()) }()
 	}
 	if query.Statement == "" {
 		return describe(ctx, loaded.Tables, call.Redactor(), query.MaxBytes)

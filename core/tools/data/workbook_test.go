@@ -90,7 +90,7 @@ func TestAWorkbooksCellsComeOutAsTheSheetMeansThem(t *testing.T) {
 		cell(book{}, `<x:c t='inlineStr'><x:is><x:t><![CDATA[a<b]]>&#228;</x:t></x:is><x:v>0</x:v></x:c>`, "a<bä", ""),
 		cell(book{}, `<c r="C2"><v>2</v></c>`, "", ""),
 		cell(book{strings: `<si/><si><r><t>a_x000D_</t></r><r><t>&amp;b</t></r><rPh><t>sound</t></rPh></si>`}, `<c t="s"><v>1</v></c>`, "\"a\r&b\"", ""),
-		{"a.xlsx", book{sheets: oneSheet(rows(words("Title"), "", words("a", "b"), words("x", "y"), words("", "z")) + `<mergeCells><mergeCell ref="A1:B1"/><mergeCell ref="A4:A5"/></mergeCells>`)}.save(t),
+		{"a.xlsx", book{sheets: oneSheet(rows(words("Title"), "", words("a", "b"), words("x", "y"), words("", "z")) + `<mergeCells><mergeCell ref="A1:B1"/><mergeCell ref="B3"/><mergeCell ref="A4:A5"/></mergeCells>`)}.save(t),
 			"", "a,b\nx,y\n,z\n", `merged across rows (1 area, first "A4:A5")`},
 	})
 }

@@ -32,6 +32,11 @@ const (
 	damagedPage = "[damaged]\n"
 )
 
+type cacheKey struct {
+	kind    filetype.Kind
+	content uint64
+}
+
 // conversion is what is known of one document's text. The copy in the cache is never changed.
 type conversion struct {
 	// unit is Page, Slide or Cell, or empty for a document that is one section.
@@ -51,7 +56,7 @@ type document struct {
 	reader *Reader
 	ctx    context.Context
 	file   *hashed.File
-	key    fingerprint
+	key    cacheKey
 	pdf    ports.PDF
 	// grown says that the cache does not have all of the conversion.
 	grown bool
@@ -67,8 +72,8 @@ func (r *Reader) open(ctx context.Context, file ports.File, offers func(string) 
 	if err != nil {
 		return nil, err
 	}
-	d := &document{reader: r, ctx: ctx, file: content, key: fingerprint{kind, content.Sum}}
-	if known, found := r.cache.get(d.key); found {
+	d := &document{reader: r, ctx: ctx, file: content, key: cacheKey{kind, content.Sum}}
+	if known, found := r.cache.Get(d.key); found {
 		d.conversion = known
 		d.bodies = maps.Clone(known.bodies)
 		return d, d.refused
@@ -134,7 +139,7 @@ func (d *document) add(number int, body string) {
 func (d *document) close() {
 	d.closePDF()
 	if d.grown && d.file.Err() == nil {
-		d.reader.cache.put(d.key, d.conversion)
+		d.reader.cache.Put(d.key, d.conversion, int64(d.bytes))
 	}
 }
 

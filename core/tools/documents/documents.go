@@ -1,7 +1,7 @@
 // Package documents has read_document, which gives PDFs, text documents, slides and notebooks as Markdown.
 //
-// Start with documents.go. document.go is one open file, pdf.go and ahead.go fetch a PDF's pages, and cache.go
-// keeps the results. The packages under internal convert one family of formats each.
+// Start with documents.go. document.go is one open file, and pdf.go and ahead.go fetch a PDF's pages.
+// The packages under internal convert one family of formats each.
 package documents
 
 import (
@@ -10,8 +10,10 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hostkeep/hostkeep/core"
+	"github.com/hostkeep/hostkeep/core/internal/hashed"
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/ports"
@@ -20,11 +22,13 @@ import (
 // Reader converts documents, and remembers the result for a while. It is safe for concurrent use.
 type Reader struct {
 	pdf   ports.PDFEngine
-	cache cache
+	cache *hashed.Cache[cacheKey, conversion]
 }
 
 // New returns a Reader. With a nil engine it reads every format but PDF.
-func New(pdf ports.PDFEngine) *Reader { return &Reader{pdf: pdf} }
+func New(pdf ports.PDFEngine) *Reader {
+	return &Reader{pdf, &hashed.Cache[cacheKey, conversion]{MaxBytes: 128 << 20, Idle: 30 * time.Minute}}
+}
 
 type arguments struct {
 	Path   string `arg:"path,required"`

@@ -123,7 +123,8 @@ func damaged(err error) error {
 	case err == nil, refused, errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return err
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
-		return unreadable("the archive is cut short, or is one part of a split one; wait if it is still being written, or ask for a whole copy")
+		return unreadable("the archive is cut short, or is one part of a split one; " +
+			"wait if it is still being written, or ask for a whole copy")
 	}
 	cause, _, _ := strings.Cut(refusal.From(err).Message, ";")
 	return unreadable("the archive is damaged (%s); ask for a new copy", cause)

@@ -22,7 +22,7 @@ type cellFormat struct {
 func (b *workbook) readFormats(part string) error {
 	custom, section := map[int]cellFormat{}, ""
 	return b.decode(part, maxStylesBytes, func(d *zipparts.Decoder) error {
-		return d.Each(func() error {
+		for d.NextStart() {
 			switch name, id := string(d.Name), wholeNumber(d.Attributes.Raw("numFmtId")); {
 			case d.Depth == 2:
 				section = name
@@ -35,8 +35,8 @@ func (b *workbook) readFormats(part string) error {
 				}
 				b.formats = append(b.formats, format)
 			}
-			return nil
-		})
+		}
+		return nil
 	})
 }
 

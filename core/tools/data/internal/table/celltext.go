@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"io"
 	"strconv"
 
 	"github.com/hostkeep/hostkeep/core/internal/zipparts"
@@ -16,9 +17,9 @@ var escapedRune = lazy.Regexp(`_x[[:xdigit:]]{4}_`)
 func appendText(to []byte, d *zipparts.Decoder) (text []byte, hasFormula bool, err error) {
 	start, wanted, hasRuns, phonetic := len(to), false, false, false
 	for depth := d.Depth; d.Depth >= depth; {
-		switch token, err := d.Next(); {
-		case err != nil:
-			return nil, false, err
+		switch token := d.Next(); {
+		case token == zipparts.Done:
+			return nil, false, io.ErrUnexpectedEOF
 		case len(to)-start > maxRowBytes:
 			return nil, false, errLongRow
 		case token == zipparts.Start:
@@ -33,11 +34,7 @@ func appendText(to []byte, d *zipparts.Decoder) (text []byte, hasFormula bool, e
 			wanted = false
 			phonetic = phonetic && string(d.Name) != "rPh"
 		case wanted:
-			plain, err := d.Text()
-			if err != nil {
-				return nil, false, err
-			}
-			to = append(to, plain...)
+			to = append(to, d.Text()...)
 		}
 	}
 	if bytes.Contains(to[start:], []byte("_x")) {

@@ -45,7 +45,8 @@ func (f *File) readCSV(w *window) (*Table, error) {
 		table, err = f.readDialect(csvParser{source: w.textSource, separator: separator, backslash: true})
 	}
 	if err == nil && rival != 0 {
-		table.remark("%q splits the lines just as evenly, and was kept as text; read_file shows which one separates the columns", string(rival))
+		table.remark("%q splits the lines just as evenly, and was kept as text; read_file shows which one separates the columns",
+			string(rival))
 	}
 	return table, err
 }

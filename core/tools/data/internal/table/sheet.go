@@ -59,8 +59,8 @@ func (s *sheet) scan(visit func(row) error) error {
 			err = s.readCell(d)
 		case "mergeCell":
 			const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-			from, to, _ := strings.Cut(d.Attributes.Get("ref"), ":")
-			if strings.TrimLeft(from, letters) != strings.TrimLeft(to, letters) {
+			from, to, isRange := strings.Cut(d.Attributes.Get("ref"), ":")
+			if isRange && strings.TrimLeft(from, letters) != strings.TrimLeft(to, letters) {
 				s.merged.add(d.Attributes.Raw("ref"), 0)
 			}
 		}

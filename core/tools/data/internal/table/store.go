@@ -25,7 +25,8 @@ type memory struct{ atomic.Int64 }
 func (m *memory) check(more int) error {
 	if m.Load()+int64(more) > maxMemoryBytes {
 		return refusal.New(refusal.TooLarge,
-			"the table needs more than %d GiB of memory; name fewer columns, or ask the owner for it as a SQLite database", maxMemoryBytes>>30)
+			"the table needs more than %d GiB of memory; name fewer columns, or ask the owner for it as a SQLite database",
+			maxMemoryBytes>>30)
 	}
 	return nil
 }

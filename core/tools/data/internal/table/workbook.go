@@ -124,7 +124,8 @@ func (b *workbook) open(content io.ReaderAt, size int64) (_ []*sheet, err error)
 			b.from1904 = b.from1904 || isTrue(d.Attributes.Raw("date1904"))
 		case string(d.Name) != "sheet" || link.Kind != "worksheet": // A chart has no cells.
 		case len(shown)+len(hidden) == maxSheets:
-			return refusal.New(refusal.TooLarge, "the workbook has more than %d sheets; ask the owner for the one that matters", maxSheets)
+			return refusal.New(refusal.TooLarge,
+				"the workbook has more than %d sheets; ask the owner for the one that matters", maxSheets)
 		case found.hidden:
 			hidden = append(hidden, found)
 		default:
@@ -143,14 +144,14 @@ func (b *workbook) links(part string) (links zipparts.Links, err error) {
 }
 
 func (b *workbook) readStrings(part string) error {
-	return b.decode(part, maxStringsBytes, func(d *zipparts.Decoder) error {
-		return d.Each(func() (err error) {
+	return b.decode(part, maxStringsBytes, func(d *zipparts.Decoder) (err error) {
+		for err == nil && d.NextStart() {
 			if string(d.Name) == "si" {
 				b.strings, _, err = appendText(b.strings, d)
 				b.stringStarts = append(b.stringStarts, uint32(len(b.strings))) //nolint:gosec // maxStringsBytes bounds it.
 			}
-			return err
-		})
+		}
+		return err
 	})
 }
 
@@ -159,7 +160,12 @@ func (b *workbook) each(name string, limit uint64, visit func(*zipparts.Decoder)
 	if b.parts.Find(name) == nil {
 		return damaged(fmt.Errorf("%s is missing", quote(name)))
 	}
-	return b.decode(name, limit, func(d *zipparts.Decoder) error { return d.Each(func() error { return visit(d) }) })
+	return b.decode(name, limit, func(d *zipparts.Decoder) (err error) {
+		for err == nil && d.NextStart() {
+			err = visit(d)
+		}
+		return err
+	})
 }
 
 // decode reads a part of up to limit bytes, if it is there.

@@ -2,7 +2,6 @@ package office
 
 import (
 	"bytes"
-	"cmp"
 	"iter"
 	"slices"
 	"strconv"
@@ -24,8 +23,9 @@ type element struct {
 // They are most of a large document, so they are not kept.
 func isDecoration(tag string) bool {
 	switch tag {
-	case "rFonts", "sz", "szCs", "color", "lang", "spacing", "ind", "jc", "b", "bCs", "i", "iCs", "u", "shd", "noProof", "proofErr", "tabs",
-		"tcW", "tcBorders", "tcMar", "vAlign", "cnfStyle", "bookmarkStart", "bookmarkEnd", "latentStyles", "spPr", "extLst", "binary-data":
+	case "rFonts", "sz", "szCs", "color", "lang", "spacing", "ind", "jc", "b", "bCs", "i", "iCs", "u", "shd",
+		"noProof", "proofErr", "tabs", "tcW", "tcBorders", "tcMar", "vAlign", "cnfStyle",
+		"bookmarkStart", "bookmarkEnd", "latentStyles", "spPr", "extLst", "binary-data":
 		return true
 	}
 	return false
@@ -37,14 +37,13 @@ func (a *archive) parse(d *zipparts.Decoder) (*element, error) {
 	// open has the kept elements that have not ended, outermost first. Inside a decoration the decoder is deeper.
 	open := []*element{top}
 	for a.err == nil {
-		token, err := d.Next()
-		switch parent := open[len(open)-1]; {
+		switch token, parent := d.Next(), open[len(open)-1]; {
 		case d.Depth > maxDepth:
 			return nil, zipparts.ErrTooLarge
-		case token == zipparts.Done && err == nil && len(top.inside) > 0:
+		case token == zipparts.Done && len(top.inside) > 0:
 			return top.inside[0], nil
 		case token == zipparts.Done:
-			return nil, cmp.Or(err, markdown.ErrDamaged)
+			return nil, markdown.ErrDamaged
 		case token == zipparts.End:
 			open = open[:min(len(open), d.Depth+1)]
 		case token == zipparts.Start && d.Depth == len(open) && !isDecoration(string(d.Name)) && a.spend(&a.nodes, 1):
@@ -55,8 +54,8 @@ func (a *archive) parse(d *zipparts.Decoder) (*element, error) {
 			parent.inside = append(parent.inside, e)
 			open = append(open, e)
 		case token == zipparts.Text && d.Depth == len(open)-1 && parent != top && a.spend(&a.nodes, 1):
-			text, err := d.Text()
-			if err != nil || !isXMLText(text) {
+			text := d.Text()
+			if !isXMLText(text) {
 				return nil, markdown.ErrDamaged
 			}
 			parent.inside = append(parent.inside, &element{text: a.copied(string(text))})
