@@ -68,12 +68,9 @@ func serve(hostkeep wire) error {
 			return err
 		}
 		answer, payload, err = r.answer(asked)
-		switch {
-		case errors.Is(err, faults.ErrPassword), errors.Is(err, faults.ErrSecurity):
-			answer.Fault = faultPassword
-		case errors.Is(err, faults.ErrFormat), errors.Is(err, faults.ErrFile), errors.Is(err, faults.ErrPage):
-			answer.Fault = faultDamaged
-		case err != nil:
+		answer.Encrypted = errors.Is(err, faults.ErrPassword) || errors.Is(err, faults.ErrSecurity)
+		answer.Damaged = errors.Is(err, faults.ErrFormat) || errors.Is(err, faults.ErrFile) || errors.Is(err, faults.ErrPage)
+		if err != nil && !answer.Encrypted && !answer.Damaged {
 			return err
 		}
 	}

@@ -32,28 +32,11 @@ type request struct {
 type reply struct {
 	// Block asks for the bytes at an offset, and the answer comes later.
 	Block *int64 `json:",omitempty"`
-	Fault fault  `json:",omitempty"`
-	Pages int    `json:",omitempty"`
+	// Encrypted and Damaged say why there is no answer.
+	Encrypted, Damaged bool `json:",omitempty"`
+	Pages              int  `json:",omitempty"`
 	// Lines and Filled have their words between spaces. The words' boxes are the payload.
 	Lines, Filled, Comments []string `json:",omitempty"`
-}
-
-type fault uint8
-
-const (
-	noFault fault = iota
-	faultPassword
-	faultDamaged
-)
-
-func (f fault) err() error {
-	switch f {
-	case noFault:
-		return nil
-	case faultPassword:
-		return ports.ErrPDFPassword
-	}
-	return ports.ErrPDFDamaged
 }
 
 // textReply encodes a page's text. The boxes go as binary, since JSON would take longer than finding them did.

@@ -1,6 +1,7 @@
 package pdfium
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,14 +110,16 @@ func (d *document) ask(question request) (reply, []byte, error) {
 	if !keepAlive() {
 		err = ports.ErrPDFLimit
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		d.worker.end()
-		if d.ctx.Err() != nil {
-			err = d.ctx.Err()
-		}
-		return reply{}, nil, err
+		err = cmp.Or(d.ctx.Err(), err)
+	case got.Encrypted:
+		err = ports.ErrPDFPassword
+	case got.Damaged:
+		err = ports.ErrPDFDamaged
 	}
-	return got, payload, got.Fault.err()
+	return got, payload, err
 }
 
 // exchange hands the worker the blocks of the file that it asks for, until it answers.

@@ -177,6 +177,15 @@ func TestBombsAreRefusedOnTheirClaims(t *testing.T) {
 	w.refuses(zipOf(t, deep...), refusal.TooLarge, "MiB of names")
 }
 
+func TestAListStopsAtTheLimitOnNames(t *testing.T) {
+	w := newWorld(t, nil, nil)
+	one := strings.TrimSuffix(tarred(t, tar.Header{Name: strings.Repeat("n", 1_000_000)}), strings.Repeat("\x00", 1024))
+	w.Put("a.tgz", strings.Repeat(gzipped(t, one), 40))
+	if got := w.Refused(refusal.TooLarge, "list_archive", args{"path": "a.tgz", "offset": 40}).Text(); !strings.Contains(got, "MiB of names") {
+		t.Error(got)
+	}
+}
+
 func TestAHugeCentralDirectoryIsNotLoaded(t *testing.T) {
 	w := newWorld(t, nil, nil)
 	one := zipOf(t, "a")

@@ -41,7 +41,6 @@ type cacheKey struct {
 type conversion struct {
 	// unit is Page, Slide or Cell, or empty for a document that is one section.
 	unit  string
-	isPDF bool
 	count int
 	// bodies has the sections by number. A PDF's are converted as they are asked for.
 	bodies map[int]string
@@ -78,7 +77,7 @@ func (r *Reader) open(ctx context.Context, file ports.File, offers func(string) 
 		d.bodies = maps.Clone(known.bodies)
 		return d, d.refused
 	}
-	d.refused = d.convert(kind)
+	d.refused = d.convert()
 	// Only these refusals are worth remembering. Other failures may not happen again.
 	d.grown = d.refused == nil || refusal.Is(d.refused, refusal.NotText, refusal.TooLarge)
 	if d.refused != nil {
@@ -110,12 +109,12 @@ func readable(file ports.File, offers func(string) bool) (filetype.Kind, error) 
 		"read_file shows it if it is text, such as RTF or a saved web page")
 }
 
-func (d *document) convert(kind filetype.Kind) (err error) {
+func (d *document) convert() (err error) {
 	d.bodies = map[int]string{}
 	var converted markdown.Document
-	switch kind {
+	switch d.key.kind {
 	case filetype.PDF:
-		d.unit, d.isPDF = "Page", true
+		d.unit = "Page"
 		return d.openPDF()
 	case filetype.Notebook:
 		converted, err = notebook.Convert(d.file, d.file.Size)
@@ -167,7 +166,8 @@ func (d *document) sections(wanted span, redactor redact.Redactor) iter.Seq2[sec
 			if number < wanted.first {
 				continue
 			}
-			s := section{number: number, masked: len(secrets) > 0, unread: d.isPDF && (body == noText || body == damagedPage)}
+			s := section{number: number, masked: len(secrets) > 0}
+			s.unread = d.key.kind == filetype.PDF && (body == noText || body == damagedPage)
 			s.markdown = markdown.Finish(redact.Apply(body, secrets))
 			if d.unit != "" {
 				s.markdown = fmt.Sprintf("## %s %d\n\n%s\n", d.unit, number, s.markdown)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hostkeep/hostkeep/core"
+	"github.com/hostkeep/hostkeep/core/internal/filetype"
 	"github.com/hostkeep/hostkeep/core/internal/hashed"
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
@@ -161,7 +162,7 @@ const (
 
 // pictures answers with pages as images. A page that holds a secret is left out, since a picture cannot be masked.
 func pictures(d *document, wanted span, redactor redact.Redactor) (answer core.Answer, err error) {
-	if !d.isPDF {
+	if d.key.kind != filetype.PDF {
 		return answer, refusal.New(refusal.InvalidArgument, "only a PDF's pages can be shown as pictures; leave out image")
 	}
 	shown := span{wanted.first, min(wanted.last, wanted.first+maxPictures-1)}

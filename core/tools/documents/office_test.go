@@ -167,6 +167,10 @@ func TestWhatCannotBeReadIsRefusedWithItsCause(t *testing.T) {
 		"plain.txt":    {"words", "read_file"},
 		"cut.docx":     {lease[:len(lease)/2], "damaged"},
 		"unended.docx": {fake.DOCX("<w:p>"), "damaged"},
+		"latin.docx":   {fake.DOCX(fake.Paragraphs("K\xf6ln")), "damaged"},
+		"control.docx": {fake.DOCX(paragraph("", run("a&#1;"))), "damaged"},
+		"entity.docx":  {fake.DOCX(paragraph("", run("a&nbsp;b"))), "damaged"},
+		"closed.docx":  {fake.DOCX("</w:p>"), "damaged"},
 		"old.doc":      {compound, "old format"},
 		"locked.docx":  {compound + strings.Join(strings.Split("EncryptedPackage", ""), "\x00"), "password"},
 		"locked.odt":   {odt("", "META-INF/manifest.xml", "<m><manifest:encryption-data/></m>"), "password"},
@@ -187,11 +191,16 @@ func TestASmallFileCannotExpandWithoutBound(t *testing.T) {
 		t.Skip("reaching the limits takes long")
 	}
 	long := strings.Repeat("a", 1<<20)
+	var manyLinks strings.Builder
+	for id := range 750_000 {
+		fmt.Fprintf(&manyLinks, `<a Id="%d"/>`, id)
+	}
 	w := testkit.New(t)
 	s := w.Open()
 	for name, content := range map[string]string{
 		"cells.ipynb":  `{"cells": [` + strings.Repeat("null,", 200_000) + `{ }]}`,
 		"tag.docx":     fake.DOCX(`<w:rFonts a="` + strings.Repeat(long, 17) + `"/>`),
+		"ids.docx":     fake.DOCX("", "word/_rels/document.xml.rels", "<r>"+manyLinks.String()+"</r>"),
 		"deep.docx":    fake.DOCX(strings.Repeat("<w:p>", 1000) + strings.Repeat("</w:p>", 1000)),
 		"links.docx":   fake.DOCX(paragraph("", strings.Repeat(`<w:hyperlink r:id="a">`+run("x")+"</w:hyperlink>", 100)), "word/_rels/document.xml.rels", fake.Links("a hyperlink https:"+long)),
 		"repeated.odt": odt(`<table:table><table:table-row><table:table-cell table:number-columns-repeated="200"><text:p>` + long + `</text:p></table:table-cell></table:table-row></table:table>`),
