@@ -196,14 +196,13 @@ func TestSavedDataOfAnotherKindCreatesNothing(t *testing.T) {
 }
 
 func TestOnlyLocalNTFSHasNoWeakness(t *testing.T) {
-	for volume, want := range map[Volume]string{{Format: "exFAT"}: "exFAT", {Format: "NTFS", Remote: true}: "network"} {
-		if got := volume.Weakness(); !strings.Contains(got, want) {
-			t.Errorf("%+v: %q", volume, got)
+	for want, got := range map[string]string{"exFAT": weaknessOf("exFAT", windows.DRIVE_FIXED), "network": weaknessOf("NTFS", windows.DRIVE_REMOTE)} {
+		if !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
-	volume, err := VolumeOf(tempDir(t))
-	if err != nil || volume.Weakness() != "" {
-		t.Errorf("the temporary folder is on %+v, %v", volume, err)
+	if weakness, err := Weakness(tempDir(t)); err != nil || weakness != "" {
+		t.Errorf("for the temporary folder: %q, %v", weakness, err)
 	}
 }
 

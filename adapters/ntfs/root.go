@@ -111,33 +111,26 @@ func plainForm(path string) string {
 	return strings.TrimPrefix(path, `\\?\`)
 }
 
-// Volume describes what a folder is stored on.
-type Volume struct {
-	// Format is the filesystem's name, such as NTFS, ReFS or exFAT.
-	Format string
-	Remote bool
-}
-
-// VolumeOf describes the volume under a path that [Resolve] returned.
-func VolumeOf(path string) (Volume, error) {
+// Weakness says why containment promises less on the volume under a path that [Resolve] returned. It is empty for local NTFS.
+func Weakness(path string) (string, error) {
 	top, err := windows.UTF16PtrFromString(filepath.VolumeName(path) + `\`)
 	if err != nil {
-		return Volume{}, err
+		return "", err
 	}
 	var format [windows.MAX_PATH + 1]uint16
 	if err := windows.GetVolumeInformation(top, nil, 0, nil, nil, nil, &format[0], uint32(len(format))); err != nil {
-		return Volume{}, &fs.PathError{Op: "describe the volume of", Path: path, Err: err}
+		return "", &fs.PathError{Op: "describe the volume of", Path: path, Err: err}
 	}
-	return Volume{Format: windows.UTF16ToString(format[:]), Remote: windows.GetDriveType(top) == windows.DRIVE_REMOTE}, nil
+	return weaknessOf(windows.UTF16ToString(format[:]), windows.GetDriveType(top)), nil
 }
 
-// Weakness says why containment promises less on this volume. It is empty for local NTFS.
-func (v Volume) Weakness() string {
+// weaknessOf takes a filesystem's name, such as NTFS, ReFS or exFAT, and the type of its drive.
+func weaknessOf(format string, drive uint32) string {
 	switch {
-	case v.Remote:
+	case drive == windows.DRIVE_REMOTE:
 		return "it is on a network drive, whose server may follow links and ignore pins unseen"
-	case v.Format != "NTFS":
-		return fmt.Sprintf("it is on %s, not NTFS, where file identities, access lists and atomic replacement may not hold", v.Format)
+	case format != "NTFS":
+		return fmt.Sprintf("it is on %s, not NTFS, where file identities, access lists and atomic replacement may not hold", format)
 	}
 	return ""
 }

@@ -158,9 +158,10 @@ var ownUser, ownGroup = uint32(unix.Geteuid()), uint32(unix.Getegid())
 //nolint:unconvert // the fields' types differ between systems
 func infoOf(name string, stat *unix.Stat_t) ports.Info {
 	return ports.Info{
-		Name: name, Kind: kindOf(stat), Size: stat.Size, Modified: time.Unix(stat.Mtim.Unix()), Touched: time.Unix(stat.Ctim.Unix()),
-		Offline: isOffline(stat), Mode: fs.FileMode(stat.Mode).Perm(), HardLinks: uint64(stat.Nlink), ID: ports.ID{Volume: uint64(stat.Dev), Index: stat.Ino},
-		Foreign: stat.Uid != ownUser || stat.Gid != ownGroup,
+		Name: name, Kind: kindOf(stat), Size: stat.Size, Mode: fs.FileMode(stat.Mode).Perm(),
+		Modified: time.Unix(stat.Mtim.Unix()), Touched: time.Unix(stat.Ctim.Unix()),
+		HardLinks: uint64(stat.Nlink), ID: ports.ID{Volume: uint64(stat.Dev), Index: stat.Ino},
+		Offline: isOffline(stat), Foreign: stat.Uid != ownUser || stat.Gid != ownGroup,
 	}
 }
 

@@ -20,7 +20,8 @@ func Explain(path Path, err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, ports.ErrLink):
-		return refusal.New(refusal.LinkRefused, "%s is a link, and no link is followed; file_info gives its target, if that is in the project", path)
+		return refusal.New(refusal.LinkRefused,
+			"%s is a link, and no link is followed; file_info gives its target, if that is in the project", path)
 	case errors.Is(err, ports.ErrNotFolder):
 		return refusal.New(refusal.InvalidPath, "%s is not a folder, so nothing lies inside it; check the path", path)
 	case errors.Is(err, ports.ErrNotFile):
@@ -34,7 +35,8 @@ func Explain(path Path, err error) error {
 	case errors.Is(err, ports.ErrOtherVolume):
 		return refusal.New(refusal.Failed, "%s is on another volume; copy it there and delete the original", path)
 	case errors.Is(err, ports.ErrOffline):
-		return refusal.New(refusal.Unavailable, "%s is in the cloud and not downloaded to this machine; the owner can download it, or keep its folder on the device", path)
+		return refusal.New(refusal.Unavailable,
+			"%s is in the cloud and not downloaded to this machine; the owner can download it, or keep its folder on the device", path)
 	case errors.Is(err, ports.ErrPrivacy):
 		return refusal.New(refusal.Denied, "macOS keeps the app that started Hostkeep out of %s; %s", path, privacyAdvice)
 	case errors.Is(err, fs.ErrNotExist):
@@ -51,13 +53,16 @@ func Explain(path Path, err error) error {
 func (p *Project) explainMissing(cause error) error {
 	switch {
 	case errors.Is(cause, ports.ErrPrivacy):
-		return refusal.New(refusal.Unavailable, "macOS keeps the app that started Hostkeep out of the folder of project %s; %s", p.Name(), privacyAdvice)
+		return refusal.New(refusal.Unavailable,
+			"macOS keeps the app that started Hostkeep out of the folder of project %s; %s", p.Name(), privacyAdvice)
 	case errors.Is(cause, fs.ErrPermission):
-		return refusal.New(refusal.Unavailable, "the system denies Hostkeep access to the folder of project %s; ask the owner to check its permissions", p.Name())
+		return refusal.New(refusal.Unavailable,
+			"the system denies Hostkeep access to the folder of project %s; ask the owner to check its permissions", p.Name())
 	case errors.Is(cause, ports.ErrTooManyOpen):
 		return cause
 	}
-	return refusal.New(refusal.Unavailable, "the folder of project %s is missing or cannot be opened; ask the owner to check its path setting", p.Name())
+	return refusal.New(refusal.Unavailable,
+		"the folder of project %s is missing or cannot be opened; ask the owner to check its path setting", p.Name())
 }
 
 // Parse is [Syntax.Parse] in the project's syntax. For an absolute path into the project, the refusal gives the relative one.
@@ -122,7 +127,8 @@ func (p *Project) RefuseLink(link, path Path) error {
 	if resolved, _, visible := p.Resolve(path); visible && resolved != path {
 		return refusal.New(refusal.LinkRefused, "%s is a link, and no link is followed; use %s", link, resolved)
 	}
-	return refusal.New(refusal.LinkRefused, "%s is a link, and no link is followed; it leads to nothing that is visible in this project, so ask the owner", link)
+	return refusal.New(refusal.LinkRefused,
+		"%s is a link, and no link is followed; it leads to nothing that is visible in this project, so ask the owner", link)
 }
 
 func (g guard) refuseLink(link, path Path) error {

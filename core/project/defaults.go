@@ -8,7 +8,8 @@ var (
 	defaultHidden = wall.BuiltIn(`
 		.env .env~ .env.* .env-* .env_* *.env .envrc .envrc.local .envrc.private .dev.vars .dev.vars.* .flaskenv .Renviron
 		*.env~ *.env.bak *.env.backup *.env.old *.env.orig *.env.swp *.env.gz *.env.local *.env# .env?copy* .env?(*) .envrc~ .envrc.bak
-		*.tfstate* *.tfvars *.tfvars.json *.tfvars~ *.tfvars.bak *.tfplan tfplan .terraformrc terraform.rc credentials.tfrc.json .vault-token .vault_pass* .vault-pass*
+		*.tfstate* *.tfvars *.tfvars.json *.tfvars~ *.tfvars.bak *.tfplan tfplan
+		.terraformrc terraform.rc credentials.tfrc.json .vault-token .vault_pass* .vault-pass*
 		!.env*example !.env*sample !.env*template !.env*.dist !.dev.vars.example !*example.env !*sample.env !*template.env !*example.tfvars
 
 		*.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore *.keytab *.kdbx *.ovpn

@@ -43,11 +43,11 @@ func FolderWarning(root string) string {
 		return "its folder cannot be held, so it is unavailable: " + err.Error()
 	}
 	_ = folder.Close() // nothing was written through it
-	volume, err := ntfs.VolumeOf(root)
+	weakness, err := ntfs.Weakness(root)
 	if err != nil {
 		return "containment may be weaker here: " + err.Error()
 	}
-	if weakness := volume.Weakness(); weakness != "" {
+	if weakness != "" {
 		return "containment is weaker here: " + weakness
 	}
 	return ""
@@ -55,7 +55,7 @@ func FolderWarning(root string) string {
 
 // ForeignVolume names a filesystem that is not local NTFS, if path lies on one.
 func ForeignVolume(path string) string {
-	if volume, err := ntfs.VolumeOf(path); err == nil && volume.Weakness() != "" {
+	if weakness, err := ntfs.Weakness(path); err == nil && weakness != "" {
 		return "a volume that is not local NTFS"
 	}
 	return ""

@@ -36,6 +36,7 @@ const (
 type Queue[T Item] struct {
 	do      func(T) []T
 	order   func(a, b T) int
+	ahead   bool
 	workers sync.WaitGroup
 
 	mu sync.Mutex
@@ -48,15 +49,16 @@ type Queue[T Item] struct {
 	stopped bool
 }
 
-// Start queues the first items. Do works on one, without panicking, and returns those that come right after it. All
-// are in the order in which they will be consumed. Without ahead there are no workers, and each is done when it is awaited.
+// Start begins on the first items. Do works on one, without panicking, and returns those
+// that come right after it. All are in the order in which they will be consumed.
+// Without ahead, nothing is queued and each item is done when it is awaited.
 func Start[T Item](first []T, do func(T) []T, order func(a, b T) int, ahead bool) *Queue[T] {
-	q := &Queue[T]{do: do, order: order}
+	q := &Queue[T]{do: do, order: order, ahead: ahead}
 	q.work.L, q.done.L = &q.mu, &q.mu
-	q.enqueue(first)
 	if len(first) == 0 || !ahead {
 		return q
 	}
+	q.enqueue(first)
 	// The consumer works too.
 	for range min(runtime.GOMAXPROCS(0), maxWorkers) - 1 {
 		q.workers.Go(func() {
@@ -83,6 +85,10 @@ func (q *Queue[T]) Stop() {
 
 // Await returns once the item is done, and works meanwhile.
 func (q *Queue[T]) Await(item T) {
+	if !q.ahead {
+		q.do(item)
+		return
+	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	p := item.progress()

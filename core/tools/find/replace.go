@@ -48,7 +48,8 @@ func (f *finder) replaceText(ctx context.Context, call *core.Call, args replaceA
 	case err != nil:
 		return nil, err
 	case s.report.cut == byTime:
-		return nil, refusal.New(refusal.Timeout, "the time ran out before every file was looked at, so nothing was replaced; narrow the path or the glob")
+		return nil, refusal.New(refusal.Timeout,
+			"the time ran out before every file was looked at, so nothing was replaced; narrow the path or the glob")
 	case s.report.cut != notCut:
 		return nil, refusal.New(refusal.TooLarge, "more than %d files match; narrow the path or the glob", change.MaxSteps)
 	}
@@ -94,7 +95,8 @@ func parseTemplate(args replaceArgs, engine *regexp.Regexp) (template string, er
 		case engine.SubexpIndex(name) >= 0:
 			return "${" + name + "}"
 		}
-		err = refusal.New(refusal.InvalidArgument, "with has %.40s, but the pattern has no such group; write $$ for a dollar sign, or set literal", reference)
+		err = refusal.New(refusal.InvalidArgument,
+			"with has %.40s, but the pattern has no such group; write $$ for a dollar sign, or set literal", reference)
 		return ""
 	}), err
 }
@@ -158,7 +160,8 @@ func (r *replacement) splices(ctx context.Context, masked string) iter.Seq[revis
 			usesCRLF = usesCRLF || !ended && strings.HasSuffix(masked[:start], "\r\n")
 			for _, span := range r.matcher.engine.FindAllStringSubmatchIndex(line, -1) {
 				if r.notUTF8 && (mayCutLetter(line, span[0]) || mayCutLetter(line, span[1])) {
-					r.fault = refusal.New(refusal.NotText, "the file is not UTF-8, and a match may be part of a two-byte letter; use edit_file with its encoding")
+					r.fault = refusal.New(refusal.NotText,
+						"the file is not UTF-8, and a match may be part of a two-byte letter; use edit_file with its encoding")
 					return
 				}
 				if cutsAccent(line, span[1]) {

@@ -97,7 +97,10 @@ func (f facts) or(other facts) facts {
 	if len(f.starts)+len(other.starts) > maxChoices || len(f.ends)+len(other.ends) > maxChoices {
 		return unknown()
 	}
-	return facts{slices.Concat(f.starts, other.starts), slices.Concat(f.ends, other.ends), slices.Concat(f.holds, other.holds), f.whole && other.whole}
+	return facts{
+		starts: slices.Concat(f.starts, other.starts), ends: slices.Concat(f.ends, other.ends),
+		holds: slices.Concat(f.holds, other.holds), whole: f.whole && other.whole,
+	}
 }
 
 // analysis reads a simplified pattern.
@@ -111,7 +114,8 @@ type analysis struct {
 func (a *analysis) of(re *syntax.Regexp) facts {
 	all := exactly(anything())
 	switch re.Op {
-	case syntax.OpEmptyMatch, syntax.OpBeginLine, syntax.OpEndLine, syntax.OpBeginText, syntax.OpEndText, syntax.OpWordBoundary, syntax.OpNoWordBoundary:
+	case syntax.OpEmptyMatch, syntax.OpBeginLine, syntax.OpEndLine, syntax.OpBeginText, syntax.OpEndText,
+		syntax.OpWordBoundary, syntax.OpNoWordBoundary:
 	case syntax.OpLiteral:
 		for _, r := range re.Rune {
 			ranges := []rune{r, r}
