@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -27,6 +29,8 @@ type Configuration struct {
 type configuration struct {
 	Configuration
 	noticeGiven atomic.Bool
+	resolveOwn  sync.Once
+	ownPlaces   []string
 }
 
 // Reconfigure makes every later call obey c, and also each call that has yet to take effect,
@@ -80,13 +84,30 @@ func (o Options) isolate(projects []*project.Project, alsoOwn []string) error {
 			return fmt.Errorf("two projects are called %s", p.Name())
 		}
 	}
+	return project.Isolate(projects, o.allOwnPaths(alsoOwn))
+}
+
+func (o Options) allOwnPaths(alsoOwn []string) []string {
 	own := slices.Concat(o.OwnPaths, alsoOwn)
 	for _, adapter := range []any{o.Store, o.Journal} {
 		if located, able := adapter.(ports.Located); able {
 			own = append(own, located.Locations()...)
 		}
 	}
-	return project.Isolate(projects, own)
+	return own
+}
+
+// OwnPlaces returns where the keeper's own paths lead, and the links on their way. No confined program may read them.
+func (k *Keeper) OwnPlaces() []string {
+	now := k.current.Load()
+	now.resolveOwn.Do(func() {
+		machine := hostpath.Machine{Files: k.options.Files}.Cached()
+		for _, path := range k.options.allOwnPaths(now.OwnPaths) {
+			now.ownPlaces = append(now.ownPlaces, machine.Resolve(path).Places()...)
+		}
+		now.ownPlaces = slices.Compact(slices.Sorted(slices.Values(now.ownPlaces)))
+	})
+	return slices.Clone(now.ownPlaces)
 }
 
 // currentConfiguration runs [Options.Refresh] first. If that fails, it returns the last good configuration beside the refusal.

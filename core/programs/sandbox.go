@@ -31,7 +31,7 @@ func (s *Starter) Sandbox(programs ...ports.Program) *ports.Sandbox {
 		return nil
 	}
 	system := strings.Fields(systemReads)
-	box := &ports.Sandbox{Reads: slices.Clone(system), Hidden: append(strings.Fields(systemSecrets), s.own...)}
+	box := &ports.Sandbox{Reads: slices.Clone(system), Hidden: append(strings.Fields(systemSecrets), s.keeper.OwnPlaces()...)}
 	for _, program := range programs {
 		// A program in a project may be a link, by which a client would choose what becomes readable.
 		if withinAny(program.Path, s.roots()) {

@@ -6,8 +6,7 @@
 package programs
 
 import (
-	"slices"
-
+	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -20,24 +19,28 @@ const (
 	CommandName = "the command"
 )
 
+// Keeper is what a [Starter] has to know. A [core.Keeper] is one.
+type Keeper interface {
+	Projects(core.Client) []*project.Project
+	OwnPlaces() []string
+}
+
 // Starter is the process port together with the rules for using it.
 type Starter struct {
 	ports.Processes
-	projects func() []*project.Project
-	own      []string
+	keeper Keeper
 }
 
-// NewStarter returns a Starter for a Hostkeep with these projects and these paths of its own
-// (the state folder and the configuration file), absolute and with links resolved. It does no I/O.
-func NewStarter(processes ports.Processes, projects func() []*project.Project, own []string) *Starter {
-	return &Starter{Processes: processes, projects: projects, own: slices.Clone(own)}
+// NewStarter returns a Starter that follows the keeper's configuration.
+func NewStarter(processes ports.Processes, keeper Keeper) *Starter {
+	return &Starter{processes, keeper}
 }
 
-// Projects are all that Hostkeep serves, to any client.
-func (s *Starter) Projects() []*project.Project { return s.projects() }
+// Projects are all that the keeper serves, to any client.
+func (s *Starter) Projects() []*project.Project { return s.keeper.Projects(core.Client{}) }
 
 func (s *Starter) roots() (roots []string) {
-	for _, p := range s.projects() {
+	for _, p := range s.Projects() {
 		roots = append(roots, p.Root())
 	}
 	return roots

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/ports"
@@ -22,8 +23,16 @@ func (machine) SearchPath([]string) []string     { return []string{"/a", "/b"} }
 
 func starter(system string, env ...string) *programs.Starter {
 	host := ports.Host{System: system, Home: "/home/o", Env: env}
+	return programs.NewStarter(machine{host: host, level: ports.ConfinementFull}, keeper{})
+}
+
+type keeper struct{}
+
+func (keeper) OwnPlaces() []string { return []string{"/state"} }
+
+func (keeper) Projects(core.Client) []*project.Project {
 	shop, _ := project.New(nil, project.Settings{Name: "shop", Root: "/home/o/code/shop"})
-	return programs.NewStarter(machine{host: host, level: ports.ConfinementFull}, func() []*project.Project { return []*project.Project{shop} }, []string{"/state"})
+	return []*project.Project{shop}
 }
 
 func TestOnlyListedVariablesPass(t *testing.T) {
@@ -71,7 +80,7 @@ func TestAnInstallationIsNeverAHomeOrAProject(t *testing.T) {
 			t.Errorf("%s is not hidden", want)
 		}
 	}
-	if programs.NewStarter(machine{level: ports.ConfinementNone}, nil, nil).Sandbox() != nil {
+	if programs.NewStarter(machine{level: ports.ConfinementNone}, keeper{}).Sandbox() != nil {
 		t.Error("a sandbox where there is no confinement")
 	}
 }

@@ -88,24 +88,22 @@ func (l *launch) connect(box *ports.Sandbox) error {
 		return nil
 	}
 	l.connector = &egress.Connector{Network: l.network, Web: l.engine.web, IsOwn: l.engine.isOwnPort}
-	box.Gateway = &ports.Gateway{Dial: l.connector.Dial, Proxy: len(l.network.Hosts) > 0, Forwarded: l.network.LocalPorts, Offered: l.offered}
+	box.Gateway = &ports.Gateway{
+		Dial: l.connector.Dial, Proxy: len(l.network.Hosts) > 0, Forwarded: l.network.LocalPorts, Offered: l.offered,
+	}
 	return nil
 }
 
+// portKey names the lock that a process holds for as long as it listens on a port.
 func portKey(port uint16) string { return "tasks/ports/" + strconv.Itoa(int(port)) }
 
 // ReservePort keeps the tasks of every Hostkeep process away from a port on which Hostkeep or a console listens.
 func (e *Engine) ReservePort(ctx context.Context, port uint16) (release func(), err error) {
-	limited, cancel := context.WithTimeout(ctx, state.ShortWait)
-	defer cancel()
-	unlock, err := e.keeper.Store().Lock(limited, portKey(port), ports.Exclusive)
-	if err != nil {
+	// The lock's empty file stays for good. Removing it would hide the lock of the next process, which may be waiting for it.
+	if release, err = state.Lock(ctx, e.keeper.Store(), portKey(port), state.ShortWait); err != nil {
 		return nil, fmt.Errorf("reserve port %d: %w", port, err)
 	}
-	return func() {
-		unlock()
-		_ = e.keeper.Store().Delete(portKey(port)) // A free lock means nothing; this only keeps them from piling up.
-	}, nil
+	return release, nil
 }
 
 // isOwnPort reports whether some Hostkeep process has reserved a port. When in doubt it says yes.

@@ -12,13 +12,10 @@ import (
 	"testing"
 
 	"github.com/hostkeep/hostkeep"
-	"github.com/hostkeep/hostkeep/adapters/localfs"
 	"github.com/hostkeep/hostkeep/adapters/process"
 	"github.com/hostkeep/hostkeep/core"
-	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/core/tasks"
-	"github.com/hostkeep/hostkeep/core/tools/run"
 	"github.com/hostkeep/hostkeep/internal/conformance/fixture"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 	"github.com/hostkeep/hostkeep/ports"
@@ -360,23 +357,6 @@ func TestTheOwnerSeesWhatChangedSinceTheLastApprovedRun(t *testing.T) {
 	want := []string{"edited gone node_modules/new build/out", withLate, withLate, "edited gone late node_modules/new server.log build/out"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func TestADefinitionFromElsewhereIsAlwaysAskedFor(t *testing.T) {
-	sameOnAllSystems(t)
-	machine := newStand(ports.ConfinementFull)
-	s := machine.open(testkit.New(t), m{"run": []string{"x"}}, nil)
-	task, err := tasks.New(s.Keeper.Projects(s.Client)[0], "kit/t", tasks.Definition{Run: []string{"x"}, AlwaysAsk: true, Origin: "a kit"})
-	testkit.Must(t, err)
-	engine, err := tasks.NewEngine(s.Keeper.Keeper, tasks.Options{
-		Starter: s.Keeper.Starter(), Files: localfs.New(), Tasks: func(*project.Project) []*tasks.Task { return []*tasks.Task{task} },
-	})
-	testkit.Must(t, err)
-	testkit.Must(t, s.Keeper.SetTools(run.Tools(engine, run.Options{})))
-	s.OK("run_task", m{"task": "kit/t"})
-	if len(machine.asked) != 1 || !strings.HasPrefix(machine.asked[0].Subject, "task kit/t ") || !slices.Contains(machine.asked[0].Details, "Defined by: a kit") {
-		t.Errorf("asked %+v", machine.asked)
 	}
 }
 

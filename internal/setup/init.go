@@ -13,6 +13,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/adapters/localfs"
 	"github.com/hostkeep/hostkeep/adapters/process"
+	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/internal/config"
@@ -81,7 +82,7 @@ func Propose(ctx context.Context, folder string, options Options) (*Proposal, er
 	s := &survey{
 		ctx: ctx, project: contained, home: home, write: options.Write, level: options.Processes.Confinement(),
 		env:     map[string]string{},
-		starter: programs.NewStarter(options.Processes, func() []*project.Project { return []*project.Project{contained} }, nil),
+		starter: programs.NewStarter(options.Processes, soleProject{contained}),
 	}
 	for _, toolchain := range toolchains {
 		toolchain(s)
@@ -117,3 +118,9 @@ func (s *survey) noteConfinement(commands bool) {
 		s.note("run_command needs full confinement, so clients are not offered it on this system")
 	}
 }
+
+// soleProject is the [programs.Keeper] of a survey, which has no keeper yet.
+type soleProject []*project.Project
+
+func (s soleProject) Projects(core.Client) []*project.Project { return s }
+func (soleProject) OwnPlaces() []string                       { return nil }

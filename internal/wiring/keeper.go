@@ -109,7 +109,7 @@ func (k *Keeper) wire(ctx context.Context, given config.Config) (err error) {
 	k.watcher = config.NewWatcher(given, k.options.Reload, k.reload)
 	k.Keeper, err = core.New(ctx, core.Options{
 		Files: k.files, Journal: k.state.Journal, Store: k.store, Approver: cmp.Or[ports.Approver](k.options.Approver, k.queue),
-		Projects: first.projects, Limits: coreLimits(k.started), Refresh: k.watcher.Refresh,
+		Projects: first.projects, OwnPaths: ownPaths(k.started), Limits: coreLimits(k.started), Refresh: k.watcher.Refresh,
 		Report: func(err error) { k.logger.Error("this needs your attention", zap.Error(err)) },
 	})
 	if err != nil {
@@ -119,11 +119,10 @@ func (k *Keeper) wire(ctx context.Context, given config.Config) (err error) {
 	k.onClose(opener.Close)
 	k.writeBytes = k.Limits().WriteBytes
 	k.mcpServer = sync.OnceValue(func() *mcp.Server { return mcp.NewServer(k, system.Version(), k.writeBytes) })
-	own := ownPlaces(k.started)
-	if err := k.openEngine(own); err != nil {
+	if err := k.openEngine(); err != nil {
 		return err
 	}
-	k.openPacks(own)
+	k.openPacks()
 	k.exports = exports.NewLinks(k.Log(), k.Now)
 	k.fixedTools = k.tools()
 	if err := k.apply(first, nil); err != nil {

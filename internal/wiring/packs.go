@@ -39,12 +39,12 @@ func (k *Keeper) packTasks(in *project.Project) ([]*tasks.Task, error) {
 	return k.packs.Tasks(in, k.Config().Projects[in.Name()].Packs)
 }
 
-func (k *Keeper) openPacks(own []string) {
+func (k *Keeper) openPacks() {
 	k.packs = packs.NewLibrary(packs.Options{
 		Store: k.store, StoreFolder: system.RealPath(k.started.StateDir), Engine: k.engine,
 		On: func() bool { return k.Config().Modules.Packs },
 		OffLimits: func() []string {
-			places := slices.Clone(own)
+			places := k.OwnPlaces()
 			for _, p := range k.current.Load().projects {
 				places = append(places, p.Root())
 			}

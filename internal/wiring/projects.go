@@ -42,15 +42,6 @@ func backupsOf(file string) (paths []string) {
 	return paths
 }
 
-// ownPlaces is where those lead, and the links on their way.
-func ownPlaces(c config.Config) (places []string) {
-	machine := system.Machine().Cached()
-	for _, path := range ownPaths(c) {
-		places = append(places, machine.Resolve(path).Places()...)
-	}
-	return places
-}
-
 func openProjects(c config.Config, files ports.FileSystem, level func() ports.Confinement, logger *zap.Logger) ([]*project.Project, error) {
 	var projects []*project.Project
 	for _, name := range slices.Sorted(maps.Keys(c.Projects)) {

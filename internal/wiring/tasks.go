@@ -25,8 +25,8 @@ func newProcesses(c config.Config) ports.Processes {
 }
 
 // openEngine joins what starts programs and runs tasks.
-func (k *Keeper) openEngine(own []string) (err error) {
-	starter := programs.NewStarter(k.processes, func() []*project.Project { return k.Projects(core.Client{}) }, own)
+func (k *Keeper) openEngine() (err error) {
+	starter := programs.NewStarter(k.processes, k.Keeper)
 	k.engine, err = tasks.NewEngine(k.Keeper, tasks.Options{Starter: starter, Files: k.files, Web: k.web, Tasks: k.tasksOf})
 	return err
 }

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -71,9 +70,6 @@ func (r *Runner) outcome(call *core.Call, record Record, answer core.Answer) (co
 	if record.State == Exited && record.Refusal == "" {
 		return r.withImage(answer, record)
 	}
-	if record.State == TimedOut {
-		record.Refusal = refusal.Timeout
-	}
 	return core.Answer{}, record.AsRefusal(answer)
 }
 
@@ -111,26 +107,28 @@ func (r Record) AsRefusal(answer core.Answer) *refusal.Error {
 
 // ending says why a run did not end well, and what to do.
 func (r Record) ending() *refusal.Error {
-	const timedOut, again = "%s was ended after %s", "; to run it again, use a new request_id"
-	code, isCommand := cmp.Or(r.Refusal, refusal.Failed), r.Name == programs.CommandName
+	const again, timedOut = "; to run it again, use a new request_id", "%s was ended after %s"
+	isCommand := r.Name == programs.CommandName
 	switch {
 	case r.State == TimedOut && r.Project == "": // Only a project's task has a timeout setting.
-		return refusal.New(code, timedOut+", its time limit"+again, r.Name, r.Timeout)
+		return refusal.New(refusal.Timeout, timedOut+", its time limit"+again, r.Name, r.Timeout)
 	case r.State == TimedOut && isCommand:
-		return refusal.New(code, timedOut+"; give it less to do, or raise timeout_seconds", r.Name, r.Timeout)
+		return refusal.New(refusal.Timeout, timedOut+"; give it less to do, or raise timeout_seconds", r.Name, r.Timeout)
 	case r.State == TimedOut:
-		return refusal.New(code, timedOut+"; give it less to do, or ask the owner to raise its timeout setting", r.Name, r.Timeout)
+		return refusal.New(refusal.Timeout, timedOut+"; give it less to do, or ask the owner to raise its timeout setting", r.Name, r.Timeout)
 	case r.State == Stopped:
-		return refusal.New(code, "%s was stopped before it finished"+again, r.Name)
+		return refusal.New(refusal.Failed, "%s was stopped before it finished"+again, r.Name)
 	case r.State == Interrupted && r.OnDraft:
-		return refusal.New(code, "%s ended when Hostkeep did, before its draft was through"+again, r.Name)
+		return refusal.New(refusal.Failed, "%s ended when Hostkeep did, before its draft was through"+again, r.Name)
 	case r.State == Interrupted:
-		return refusal.New(code, "%s ended when Hostkeep did, and may have done part of its work"+again, r.Name)
+		return refusal.New(refusal.Failed, "%s ended when Hostkeep did, and may have done part of its work"+again, r.Name)
 	case r.Refusal != "":
-		return refusal.New(code, "%s", r.Failure)
+		refused := r.cause
+		refused.Code, refused.Message = r.Refusal, r.Failure
+		return &refused
 	case isCommand:
-		return refusal.New(code, "%s failed (%s); check that its program exists and is executable, or else tell the owner",
-			r.Name, r.Failure)
+		return refusal.New(refusal.Failed,
+			"%s failed (%s); check that its program exists and is executable, or else tell the owner", r.Name, r.Failure)
 	}
-	return refusal.New(code, "%s failed (%s); tell the owner", r.Name, r.Failure)
+	return refusal.New(refusal.Failed, "%s failed (%s); tell the owner", r.Name, r.Failure)
 }

@@ -71,6 +71,9 @@ type Record struct {
 	Draft   string `json:"draft,omitempty"`
 	// Change is the id of the change that the run made.
 	Change string `json:"change,omitempty"`
+
+	// cause is the refusal behind Failure, in the process that met it. Only it can be reworded for the owner.
+	cause refusal.Error
 }
 
 func (r Record) hasExitCode() bool { return r.State == Exited && !r.Performed }
@@ -80,8 +83,8 @@ func (r *Record) Note(notes ...string) { r.Notes = append(r.Notes, notes...) }
 
 // Refuse notes why nothing landed of a run that has exited.
 func (r *Record) Refuse(err error) {
-	refused := refusal.From(err)
-	r.Refusal, r.Failure = refused.Code, r.Name+" has run, but nothing that it wrote has landed: "+refused.Message
+	r.cause = *refusal.From(err)
+	r.Refusal, r.Failure = r.cause.Code, r.Name+" has run, but nothing that it wrote has landed: "+r.cause.Message
 }
 
 func recordKey(id string) string { return recordsGroup + "/" + id }

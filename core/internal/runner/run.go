@@ -184,7 +184,8 @@ func (r *run) work(command ports.Command, output io.Writer, record *Record) {
 	case err == nil:
 		record.State = Exited
 	case isRefusal:
-		record.State, record.Refusal, record.Failure = Failed, refused.Code, refused.Message
+		record.State, record.cause = Failed, *refused
+		record.Refusal, record.Failure = refused.Code, refused.Message
 	case ctx.Err() != nil:
 		record.State = stateAfter[context.Cause(ctx)]
 	case namesPath:
@@ -201,20 +202,20 @@ func explain(err error, name string, limits *ports.Limits) error {
 		return refusal.New(refusal.Busy, "%s did not start, as port %d is in use; stop the job that has it, or tell the owner", name, taken.Port)
 	}
 	const advice = "; give it less to do, or ask the owner to "
-	var why string
+	ended := func(why string, limit int64) error {
+		return refusal.New(refusal.TooLarge, "%s was ended for "+why, name, limit)
+	}
 	switch {
 	case errors.Is(err, ports.ErrMemoryLimit):
-		why = fmt.Sprintf(" for using over %d bytes of memory"+advice+"raise limits.task_memory_bytes", limits.MemoryBytes)
+		return ended("using over %d bytes of memory"+advice+"raise limits.task_memory_bytes", limits.MemoryBytes)
 	case errors.Is(err, ports.ErrDiskLimit):
-		why = fmt.Sprintf(" for writing over %d bytes"+advice+"raise limits.task_disk_bytes", limits.DiskBytes)
+		return ended("writing over %d bytes"+advice+"raise limits.task_disk_bytes", limits.DiskBytes)
 	case errors.Is(err, ports.ErrThreadLimit):
-		why = fmt.Sprintf(" for having over %d processes and threads; have it do less at once", limits.Threads)
+		return ended("having over %d processes and threads; have it do less at once", int64(limits.Threads))
 	case errors.Is(err, ports.ErrDiskFull):
-		why = ", as the disk that it writes to is nearly full" + advice + "make room"
-	default:
-		return err
+		return refusal.New(refusal.TooLarge, "%s was ended, as the disk that it writes to is nearly full"+advice+"make room", name)
 	}
-	return refusal.New(refusal.TooLarge, "%s was ended%s", name, why)
+	return err
 }
 
 // watch stops the run when another process has asked for that, or when the client has lost its right to it.

@@ -1,11 +1,14 @@
 package run_test
 
 import (
+	"context"
 	"errors"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/hostkeep/hostkeep/core"
+	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -46,4 +49,20 @@ func TestAProgramThatFillsTheStateDiskStillHasItsExitCode(t *testing.T) {
 	s.has(s.call("go", `{"program": "fills the disk for a while"}`), "before\n", "during\n", "still\n", "exit_code: 0")
 	s.has(s.call("go", `{"program": "fills the disk"}`), "before\n", "exit_code: 0", "not all of its output could be kept: no space left")
 	s.full.Store(false)
+}
+
+func TestARunThatCouldNotBecomeAJobHoldsNoSlot(t *testing.T) {
+	s := newWorld(t).open(core.Limits{JobAfter: time.Nanosecond})
+	waiting := s
+	ctx, cancel := context.WithCancel(s.ctx)
+	defer cancel()
+	// Progress is reported once the attempt has failed.
+	waiting.ctx = core.WithProgress(ctx, func(string) {
+		s.full.Store(false)
+		for range runner.MostJobs {
+			s.job("slow")
+		}
+		cancel()
+	})
+	s.has(waiting.call("go", `{"program": "fills the disk and waits"}`), "cancelled")
 }

@@ -21,7 +21,6 @@ import (
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/core/programs"
-	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/core/tasks"
 	"github.com/hostkeep/hostkeep/core/tools/run"
@@ -60,6 +59,8 @@ func (w *world) Run(ctx context.Context, command ports.Command) (int, error) {
 			fmt.Fprintf(out, "%07d\n", line)
 		}
 		return 0, out.Flush()
+	case "greedy":
+		return 0, ports.ErrMemoryLimit
 	case "broken":
 		return 0, errors.New("starting broken: exec format error")
 	case "fills the disk", "fills the disk for a while":
@@ -93,7 +94,7 @@ type goArgs struct {
 }
 
 // goTool is a tool outside any project, built on the runner as host_run is.
-func goTool(runs *runner.Runner) core.Tool {
+func goTool(runs *runner.Runner, full *atomic.Bool) core.Tool {
 	return core.Actor(core.Spec{Name: "go", NoProject: true, Scope: core.ScopeTasks}, func(_ context.Context, call *core.Call, args goArgs) (core.Action, error) {
 		order := runner.Order{Name: "program", RequestID: args.RequestID, Request: digest.Of(args.Program), Background: args.Background, Timeout: time.Minute}
 		if args.Millis > 0 {
@@ -103,10 +104,12 @@ func goTool(runs *runner.Runner) core.Tool {
 			switch args.Program {
 			case "unready":
 				return ports.Command{}, refusal.New(refusal.Unavailable, "not ready")
+			case "fills the disk and waits":
+				full.Store(true)
 			case "panics":
 				panic("as planned")
 			}
-			return ports.Command{Program: ports.Program{Path: args.Program}}, nil
+			return ports.Command{Program: ports.Program{Path: args.Program}, Limits: &ports.Limits{MemoryBytes: 7}}, nil
 		}
 		if action, found, err := runs.Repeat(call, order); found || err != nil {
 			return action, err
@@ -132,10 +135,10 @@ func (w *world) open(limits core.Limits) session {
 		Now: func() time.Time { return time.Now().Add(time.Duration(w.later.Load())) },
 	})
 	w.must(err)
-	starter := programs.NewStarter(w, func() []*project.Project { return nil }, nil)
+	starter := programs.NewStarter(w, keeper)
 	engine, err := tasks.NewEngine(keeper, tasks.Options{Starter: starter, Files: struct{ ports.FileSystem }{}})
 	w.must(err)
-	w.must(keeper.SetTools(append(run.Tools(engine, run.Options{Jobs: true}), goTool(engine.Runner()))))
+	w.must(keeper.SetTools(append(run.Tools(engine, run.Options{Jobs: true}), goTool(engine.Runner(), &w.full))))
 	w.Cleanup(func() { w.must(errors.Join(keeper.Close(), days.Close(), store.Close())) })
 	return session{w, keeper, core.Unrestricted("one"), w.Context()}
 }
@@ -379,6 +382,15 @@ func TestALinkInPlaceOfOutputIsNotFollowed(t *testing.T) {
 	s.must(errors.Join(os.WriteFile(filepath.Join(s.folder, "secret"), []byte("classified"), 0o600), os.Remove(output)))
 	fixture.Symlink(t, filepath.Join("..", "..", "secret"), output)
 	if got := s.call("job_output", `{"job": %q}`, job); strings.Contains(string(got), "classified") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheOwnerIsToldWhichLimitEndedARun(t *testing.T) {
+	s := newWorld(t).open(core.Limits{})
+	result := s.keeper.Call(s.ctx, s.client, "go", json.RawMessage(`{"program": "greedy"}`))
+	want := "program was ended for using over 7 bytes of memory. You can raise limits.task_memory_bytes"
+	if got := refusal.From(result.Err()).ForOwner(); got != want {
 		t.Errorf("got %q", got)
 	}
 }
