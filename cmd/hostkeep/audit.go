@@ -19,7 +19,15 @@ import (
 )
 
 func auditCommand() *cobra.Command {
-	return group("audit", "Read and check the record of every call", verifyCommand(), showCommand(), touchedCommand(), pruneCommand())
+	show := listingCommand(&cobra.Command{
+		Use: "show", Short: "Print the records, oldest first", Args: cobra.NoArgs,
+		Example: "  hostkeep audit show --since 2h --client laptop --outcome hidden",
+	})
+	touched := listingCommand(&cobra.Command{
+		Use: "touched PROJECT PATH", Short: "Print the calls that used a file, or a whole folder that holds it", Args: cobra.ExactArgs(2),
+		Example: "  hostkeep audit touched shop src/main.go",
+	})
+	return group("audit", "Read and check the record of every call", verifyCommand(), show, touched, pruneCommand())
 }
 
 // withState opens the state folder for as long as use takes.
@@ -95,16 +103,22 @@ type listingFlags struct {
 	asJSON       bool
 }
 
-func (f *listingFlags) register(command *cobra.Command) {
+// listingCommand makes a command print records: all, or with the arguments PROJECT and PATH those that used the path.
+func listingCommand(command *cobra.Command) *cobra.Command {
+	var f listingFlags
 	command.PreRunE = f.parse
-	flags := command.Flags()
-	flags.StringVar(&f.since, "since", "", "from this `TIME` on: 30m, 2d, 14:05 or \"2026-03-01 09:00\"")
-	flags.StringVar(&f.until, "until", "", "before this `TIME`")
-	flags.StringVar(&f.Client, "client", "", "only this client's")
-	flags.StringVar(&f.Tool, "tool", "", "only this tool's, or this event's")
-	flags.StringVar(&f.Outcome, "outcome", "", "only those that ended so: ok, or a refusal's code")
-	flags.BoolVarP(&f.Follow, "follow", "f", false, "go on printing new records")
-	flags.BoolVar(&f.asJSON, "json", false, "print the journal's own lines, intents included")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		return withState(command, func(state *wiring.State) error { return f.print(command.Context(), state, args) })
+	}
+	set := command.Flags()
+	set.StringVar(&f.since, "since", "", "from this `TIME` on: 30m, 2d, 14:05 or \"2026-03-01 09:00\"")
+	set.StringVar(&f.until, "until", "", "before this `TIME`")
+	set.StringVar(&f.Client, "client", "", "only this client's")
+	set.StringVar(&f.Tool, "tool", "", "only this tool's, or this event's")
+	set.StringVar(&f.Outcome, "outcome", "", "only those that ended so: ok, or a refusal's code")
+	set.BoolVarP(&f.Follow, "follow", "f", false, "go on printing new records")
+	set.BoolVar(&f.asJSON, "json", false, "print the journal's own lines, intents included")
+	return command
 }
 
 func (f *listingFlags) parse(*cobra.Command, []string) (err error) {
@@ -119,7 +133,17 @@ func (f *listingFlags) parse(*cobra.Command, []string) (err error) {
 	return err
 }
 
-func (f *listingFlags) print(ctx context.Context, state *wiring.State, wanted func(audit.Record) bool) error {
+func (f *listingFlags) print(ctx context.Context, state *wiring.State, args []string) error {
+	wanted := func(audit.Record) bool { return true }
+	if len(args) > 0 {
+		path, err := system.Syntax.Parse(args[1])
+		if err == nil {
+			wanted, err = trail.Touched(state.Store, args[0], path)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	printed := false
 	for r, err := range trail.Select(ctx, state.Journal, f.Filter) {
 		if err == nil && wanted(r) && (r.Event != audit.EventIntent || f.asJSON || f.Tool == audit.EventIntent) {
@@ -147,44 +171,6 @@ func (f *listingFlags) printOne(r audit.Record) error {
 	line := fmt.Sprintf("%6d  %s  %-12s %-18s %-18s %s", r.Seq, r.Time.Format(time.RFC3339), who, what, r.Outcome, details)
 	_, err := fmt.Println(strings.TrimRight(line, " "))
 	return err
-}
-
-func showCommand() *cobra.Command {
-	var listing listingFlags
-	command := &cobra.Command{
-		Use: "show", Short: "Print the records, oldest first", Args: cobra.NoArgs,
-		Example: "  hostkeep audit show --since 2h --client laptop --outcome hidden",
-		RunE: func(command *cobra.Command, _ []string) error {
-			return withState(command, func(state *wiring.State) error {
-				return listing.print(command.Context(), state, func(audit.Record) bool { return true })
-			})
-		},
-	}
-	listing.register(command)
-	return command
-}
-
-func touchedCommand() *cobra.Command {
-	var listing listingFlags
-	command := &cobra.Command{
-		Use: "touched PROJECT PATH", Short: "Print the calls that used a file, or a whole folder that holds it", Args: cobra.ExactArgs(2),
-		Example: "  hostkeep audit touched shop src/main.go",
-		RunE: func(command *cobra.Command, args []string) error {
-			path, err := system.Syntax.Parse(args[1])
-			if err != nil {
-				return err
-			}
-			return withState(command, func(state *wiring.State) error {
-				touched, err := trail.Touched(state.Store, args[0], path)
-				if err != nil {
-					return err
-				}
-				return listing.print(command.Context(), state, touched)
-			})
-		},
-	}
-	listing.register(command)
-	return command
 }
 
 func pruneCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
-	"github.com/knadh/koanf/parsers/yaml"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/hostkeep/hostkeep"
 	"github.com/hostkeep/hostkeep/adapters/process"
@@ -113,8 +113,8 @@ func TestTheSchemaIsInStepWithTheCodeAndTheManual(t *testing.T) {
 	proposal, err := setup.Propose(t.Context(), w.Root, setup.Options{Write: true, Processes: process.New(process.Options{Folder: t.TempDir()})})
 	testkit.Must(t, err)
 	for more, valid := range map[string]bool{"": true, "    protcet: [x]\n": false, "approval_wait: 30\n": false} {
-		config, err := yaml.Parser().Unmarshal([]byte("projects:\n" + proposal.YAML() + more))
-		testkit.Must(t, err)
+		var config testkit.Map
+		testkit.Must(t, yaml.Unmarshal([]byte("projects:\n"+proposal.YAML()+more), &config))
 		if err := validator.Validate(config); (err == nil) != valid {
 			t.Errorf("with %q: %v", more, err)
 		}

@@ -143,13 +143,13 @@ func (i index) names(digest string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(i)), func(r record) bool { return r.Digest == digest })
 }
 
-// find returns a pack with its state, or false if there is none of that id.
-func (l *Library) find(stored index, id string) (Listed, bool) {
+// find returns a pack with its state. It fails only if there is none of that id.
+func (l *Library) find(stored index, id string) (Listed, error) {
 	r, recorded := stored[id]
 	found := Listed{ID: id, State: Disabled, Pack: builtIn()[id], Source: r.Source, installation: r.Installation}
 	if found.Pack == nil {
 		if !recorded {
-			return found, false
+			return found, noSuchPack(id)
 		}
 		found.Pack, found.Err = l.content(stored, id)
 	}
@@ -161,7 +161,7 @@ func (l *Library) find(stored index, id string) (Listed, bool) {
 	case r.Enabled:
 		found.State = Enabled
 	}
-	return found, true
+	return found, nil
 }
 
 // content checks a stored pack as a new one is checked, since the rules may have become stricter.
@@ -205,11 +205,8 @@ func (l *Library) List() (all []Listed, err error) {
 // Find returns one pack, whatever its state.
 func (l *Library) Find(id string) (found Listed, err error) {
 	err = l.withIndex(ports.Shared, func(stored index) error {
-		var exists bool
-		if found, exists = l.find(stored, id); !exists {
-			return noSuchPack(id)
-		}
-		return nil
+		found, err = l.find(stored, id)
+		return err
 	})
 	return found, err
 }

@@ -82,9 +82,6 @@ func (p *Pack) load(folder string, written []byte) (err error) {
 	if err := p.decode(written); err != nil {
 		return err
 	}
-	if err := p.check(); err != nil {
-		return err
-	}
 	if folder != "" && folder != p.ID {
 		return fmt.Errorf("id: the pack's folder must be called %s too, and not %.60q", p.ID, folder)
 	}

@@ -28,18 +28,18 @@ func (s *survey) cargo() {
 	if s.level == ports.ConfinementPartial && !s.has("Cargo.lock") {
 		s.note("tasks cannot make Cargo.lock at this level; run cargo generate-lockfile once")
 	}
-	s.addCheck(newTask("cargo-test", "cargo test", "cargo test --offline").taking(s.arguments()).writing("target"))
-	s.addCheck(newTask("cargo-clippy", "cargo clippy", "cargo clippy --offline").writing("target"))
+	s.addCheck(newTask("cargo-test", "cargo test", "cargo test --offline").taking(s.arguments()), "target")
+	s.addCheck(newTask("cargo-clippy", "cargo clippy", "cargo clippy --offline"), "target")
 	s.addChange(newTask("cargo-fmt", "Format the Rust code", "cargo fmt --all"))
 
 	// The owner's registry cannot be written, so the tasks that download unset CARGO_HOME and get a home of their own.
 	hosts, own := s.cargoHosts(home), map[string]string{"CARGO_HOME": ""}
 	add := newTask("cargo-add", "Add dependencies; --dev for development", "cargo add")
-	s.addDownloads(hosts, add.taking(packages("--dev")).withEnv(own))
+	s.addDownloads(hosts, own, add.taking(packages("--dev")))
 	if s.write && len(hosts) > 0 {
 		online := newTask("cargo-test-online", "cargo test, downloading the crates that cargo-test lacks", "cargo test")
-		online.Network = hosts
-		s.addCheck(online.taking(s.arguments()).writing("target").withEnv(own))
+		online.Network, online.Env = hosts, own
+		s.addCheck(online.taking(s.arguments()), "target")
 	}
 }
 

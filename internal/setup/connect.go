@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/hostkeep/hostkeep/internal/lib/text"
 )
 
 const serverName = "hostkeep"
@@ -121,23 +119,9 @@ func (c Client) Add(entry Entry) (backup string, err error) {
 	if !filepath.IsAbs(c.File) {
 		return "", errors.New("the home folder is not known")
 	}
-	return editFile(c.File, func(old []byte) ([]byte, error) {
-		updated, err := c.mergeBytes(old, entry)
-		if err != nil {
-			return nil, fmt.Errorf("%s was left as it is: %w; mend it, or add the entry by hand (run this without --write)", c.File, err)
-		}
-		return updated, nil
-	})
-}
-
-func (c Client) mergeBytes(old []byte, entry Entry) ([]byte, error) {
-	file, err := text.Decode(old, "")
+	backup, err = editFile(c.File, func(old string) (string, error) { return c.Merge(old, entry) })
 	if err != nil {
-		return nil, errors.New("it is not text")
+		err = fmt.Errorf("%s was left as it is: %w; mend it, or add the entry by hand (run this without --write)", c.File, err)
 	}
-	merged, err := c.Merge(file.Text, entry)
-	if err != nil {
-		return nil, err
-	}
-	return file.Encode(merged)
+	return backup, err
 }

@@ -7,19 +7,28 @@ import (
 	"os"
 	"time"
 
+	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/internal/lib/wholefile"
 	"github.com/hostkeep/hostkeep/internal/system"
 )
 
-// editFile creates or rewrites one of the owner's files. If that changes an existing file, the
-// old content is kept as FILE.bak, or under a name with the time if that is taken.
-func editFile(file string, edit func(old []byte) ([]byte, error)) (backup string, err error) {
+// editFile creates or rewrites one of the owner's text files, in its own encoding. If that changes an existing file,
+// the old content is kept as FILE.bak, or under a name with the time if that is taken.
+func editFile(file string, edit func(old string) (string, error)) (backup string, err error) {
 	old, err := os.ReadFile(file)
 	isNew := errors.Is(err, fs.ErrNotExist)
 	if err != nil && !isNew {
 		return "", err
 	}
-	updated, err := edit(old)
+	decoded, err := text.Decode(old, "")
+	if err != nil {
+		return "", errors.New("it is not text")
+	}
+	edited, err := edit(decoded.Text)
+	if err != nil {
+		return "", err
+	}
+	updated, err := decoded.Encode(edited)
 	switch {
 	case err != nil:
 		return "", err

@@ -91,7 +91,7 @@ func (s *survey) goModules(downloads, proxies, checksums, private string) {
 		env["GOPROXY"] = strings.Join(append(remote, local), ",")
 	}
 	get := newTask("go-get", "Add or update dependencies", "go get").taking(&parameter{name: "packages", Type: "list"})
-	s.addDownloads(hosts, get.withEnv(env), newTask("go-tidy", "go mod tidy", "go mod tidy").withEnv(env))
+	s.addDownloads(hosts, env, get, newTask("go-tidy", "go mod tidy", "go mod tidy"))
 }
 
 // generates looks for a go:generate line in the first few thousand Go files.

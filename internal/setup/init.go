@@ -8,7 +8,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/hostkeep/hostkeep/adapters/localfs"
@@ -20,12 +19,6 @@ import (
 	"github.com/hostkeep/hostkeep/internal/system"
 	"github.com/hostkeep/hostkeep/ports"
 )
-
-// toolchains each propose the tasks of one kind of project, if the folder is of that kind.
-var toolchains = []func(*survey){
-	(*survey).golang, (*survey).node, (*survey).python, (*survey).cargo, (*survey).maven, (*survey).gradle,
-	(*survey).cmake, (*survey).make, (*survey).taskfile, (*survey).clangFormat,
-}
 
 // Options say what to propose.
 type Options struct {
@@ -58,8 +51,8 @@ func Propose(ctx context.Context, folder string, options Options) (*Proposal, er
 		return nil, err
 	}
 	folder = named.Projects[name].Path
-	root, err := filepath.EvalSymlinks(folder)
-	if info, statErr := os.Stat(root); err != nil || statErr != nil || !info.IsDir() {
+	root := system.RealPath(folder)
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a folder", folder)
 	}
 	contained, err := project.New(localfs.New(), project.Settings{Name: name, Root: root})
@@ -84,8 +77,9 @@ func Propose(ctx context.Context, folder string, options Options) (*Proposal, er
 		env:     map[string]string{},
 		starter: programs.NewStarter(options.Processes, soleProject{contained}),
 	}
-	for _, toolchain := range toolchains {
-		toolchain(s)
+	// Each proposes the tasks of one kind of project, if the folder is of that kind.
+	for _, recipe := range []func(){s.golang, s.node, s.python, s.cargo, s.maven, s.gradle, s.cmake, s.make, s.taskfile, s.clangFormat} {
+		recipe()
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err

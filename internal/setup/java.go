@@ -64,8 +64,7 @@ func (s *survey) maven() {
 	run := func(goal string) []string {
 		return []string{mvn, "--offline", "--batch-mode", "-Dmaven.repo.local=" + repository, noTracking, goal}
 	}
-	test := task{name: "mvn-test", Description: "mvn test", Run: run("test"), Writes: s.withoutDraft("target")}
-	s.addCheck(test.taking(s.arguments()))
+	s.addCheck(task{name: "mvn-test", Description: "mvn test", Run: run("test")}.taking(s.arguments()), s.withoutDraft("target")...)
 	if strings.Contains(content, "spotless-maven-plugin") {
 		s.addChange(task{name: "mvn-format", Description: "Format with Spotless", Run: run("spotless:apply")})
 	}

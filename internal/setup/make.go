@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/knadh/koanf/parsers/yaml"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -27,7 +27,7 @@ func (s *survey) cmake() {
 	s.addScratch(folder)
 	test := newTask("cmake-test", "Configure, build and run ctest", "ctest --build-and-test . "+folder+" --build-noclean")
 	test.Run = append(test.Run, "--build-generator", generator, "--test-command", "ctest", "--output-on-failure")
-	s.addCheck(test.taking(s.arguments()).writing(folder))
+	s.addCheck(test.taking(s.arguments()), folder)
 }
 
 func (s *survey) make() {
@@ -40,33 +40,30 @@ func (s *survey) make() {
 
 func (s *survey) taskfile() {
 	content, file := s.read("Taskfile.yml", "Taskfile.yaml", "taskfile.yml", "taskfile.yaml")
-	parsed, err := yaml.Parser().Unmarshal([]byte(content))
-	if err != nil {
+	var parsed settings
+	if err := yaml.Unmarshal([]byte(content), &parsed); err != nil {
 		s.noteUnreadable(file, err)
 	}
-	tasks, _ := parsed["tasks"].(map[string]any)
+	tasks, _ := parsed["tasks"].(settings)
 	if len(tasks) > 0 {
 		s.addScratch(".task")
 	}
-	s.addTargets("task", content, func(target string) bool { return tasks[target] != nil })
+	s.addTargets("task", content, func(target string) bool { return tasks[target] != nil }, s.withoutDraft(".task")...)
 }
 
 // addTargets proposes the checks and the formatter among the targets of a build file.
-func (s *survey) addTargets(runner, content string, has func(target string) bool) {
+func (s *survey) addTargets(runner, content string, has func(target string) bool, writes ...string) {
 	before := len(s.tasks)
 	for _, target := range checks {
 		if !has(target) {
 			continue
 		}
 		check := newTask(runner+"-"+target, runner+" "+target, runner+" "+target)
-		if runner == "task" {
-			check.Writes = s.withoutDraft(".task")
-		}
 		if s.level == ports.ConfinementPartial && s.write {
 			// Such targets build beside their sources.
 			s.addChange(check)
 		} else {
-			s.addCheck(check)
+			s.addCheck(check, writes...)
 		}
 	}
 	if at := slices.IndexFunc(formatters, has); at >= 0 {

@@ -152,5 +152,5 @@ func (s *survey) nodePackages(manifest packageFile, manager string) {
 		}
 	}
 	add := newTask(manager+"-add", "Add dependencies; -D for development", manager+" add").taking(packages("-D"))
-	s.addDownloads(hosts, newTask(manager+"-install", "Install the dependencies", install), add)
+	s.addDownloads(hosts, nil, newTask(manager+"-install", "Install the dependencies", install), add)
 }

@@ -179,11 +179,11 @@ func (s *survey) pythonPackages(p pythonProject) {
 	switch {
 	case s.has("uv.lock"):
 		add := newTask("uv-add", "Add dependencies; --dev for development", "uv add --link-mode=copy").taking(packages("--dev"))
-		s.addDownloads(hosts, newTask("uv-sync", "Install the dependencies", "uv sync --link-mode=copy"), add)
+		s.addDownloads(hosts, nil, newTask("uv-sync", "Install the dependencies", "uv sync --link-mode=copy"), add)
 	case withUV:
-		s.addDownloads(hosts, newTask("uv-add", installs, "uv pip install --link-mode=copy").taking(packages("-r")))
+		s.addDownloads(hosts, nil, newTask("uv-add", installs, "uv pip install --link-mode=copy").taking(packages("-r")))
 	default:
 		s.passOn("PIP_CERT")
-		s.addDownloads(hosts, newTask("pip-add", installs, p.python+" -m pip install").taking(packages("-r")))
+		s.addDownloads(hosts, nil, newTask("pip-add", installs, p.python+" -m pip install").taking(packages("-r")))
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/internal/config"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/internal/system"
 	"github.com/hostkeep/hostkeep/internal/wiring"
 )
@@ -27,29 +26,39 @@ func (p *Proposal) Save(file string) (backup string, err error) {
 	if file, err = system.Absolute("", file); err != nil {
 		return "", err
 	}
-	return editFile(file, func(old []byte) ([]byte, error) {
-		updated, err := p.addTo(old, file)
-		if err != nil {
-			return nil, fmt.Errorf("nothing was saved: %w", err)
-		}
-		return updated, nil
-	})
+	if backup, err = editFile(file, func(old string) (string, error) { return p.addTo(old, file) }); err != nil {
+		err = fmt.Errorf("nothing was saved: %w", err)
+	}
+	return backup, err
 }
 
-func (p *Proposal) addTo(old []byte, file string) ([]byte, error) {
-	before, err := config.Source{}.Decode(old, file)
+// addTo returns the text of a configuration file with the project in it, once it has checked that the result works.
+func (p *Proposal) addTo(content, file string) (string, error) {
+	before, err := config.Source{}.Decode([]byte(content), file)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	if name, found := config.ProjectAt(before, system.RealPath(p.root)); found {
-		return nil, fmt.Errorf("%s has this folder already, as project %s; take from the lines above what you want", file, name)
+	if name, found := config.ProjectAt(before, p.root); found {
+		return "", fmt.Errorf("%s has this folder already, as project %s; take from the lines above what you want", file, name)
 	}
 	p.Name = config.FreeName(before, p.Name)
-	decoded, err := text.Decode(old, "")
-	if err != nil {
-		return nil, config.Blame(before, err)
+	if content, err = p.insertInto(content, before); err != nil {
+		return "", config.Blame(before, err)
 	}
-	content := decoded.Text
+	after, err := config.Source{}.Decode([]byte(content), file)
+	kept := err == nil && len(after.Projects) == len(before.Projects)+1
+	for name, was := range before.Projects {
+		kept = kept && reflect.DeepEqual(was, after.Projects[name])
+	}
+	if !kept {
+		return "", config.Blame(before, errors.Join(errLayout, err))
+	}
+	_, err = wiring.Check(after)
+	return content, err
+}
+
+// insertInto adds the project, and the module for commands if that was asked for.
+func (p *Proposal) insertInto(content string, before config.Config) (_ string, err error) {
 	if strings.TrimSpace(content) == "" {
 		content = preamble
 	} else if !before.Modules.Jobs && len(p.Tasks) > 0 {
@@ -63,33 +72,12 @@ func (p *Proposal) addTo(old []byte, file string) ([]byte, error) {
 		if content, err = insert(content, "modules", "commands", module); errors.Is(err, errPresent) {
 			p.Notes = append(p.Notes, "modules.commands is set already, and was left as it is")
 		} else if err != nil {
-			return nil, config.Blame(before, err)
+			return "", err
 		}
 	}
 	entry := nodeOf(p.project)
 	if len(before.Projects) == 0 {
 		entry = p.project.explained()
 	}
-	if content, err = insert(content, "projects", p.Name, entry); err != nil {
-		return nil, config.Blame(before, err)
-	}
-	updated, err := decoded.Encode(content)
-	if err != nil {
-		return nil, err
-	}
-	return updated, p.check(before, updated)
-}
-
-// check makes sure that the new file works, and that it has the earlier projects unchanged.
-func (p *Proposal) check(before config.Config, updated []byte) error {
-	after, err := config.Source{}.Decode(updated, before.File)
-	kept := err == nil && len(after.Projects) == len(before.Projects)+1
-	for name, was := range before.Projects {
-		kept = kept && reflect.DeepEqual(was, after.Projects[name])
-	}
-	if !kept {
-		return config.Blame(before, errors.Join(errLayout, err))
-	}
-	_, err = wiring.Check(after)
-	return err
+	return insert(content, "projects", p.Name, entry)
 }

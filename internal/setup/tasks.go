@@ -16,8 +16,9 @@ var (
 	formatters = []string{"format", "fmt", "prettier", "lint:fix"}
 )
 
-// addCheck proposes a task that is to leave the sources as they are.
-func (s *survey) addCheck(t task) {
+// addCheck proposes a task that is to leave the sources as they are, and writes only these folders of output.
+func (s *survey) addCheck(t task, writes ...string) {
+	t.Writes = writes
 	if s.level == ports.ConfinementPartial {
 		// At this level there is no draft, so it needs permission to write its output in place.
 		for _, folder := range s.scratch {
@@ -41,9 +42,9 @@ func (s *survey) addChange(t task) {
 }
 
 // addDownloads is addChange for tasks that need a registry, whose hosts must be known.
-func (s *survey) addDownloads(hosts []string, downloads ...task) {
+func (s *survey) addDownloads(hosts []string, env map[string]string, downloads ...task) {
 	for _, t := range downloads {
-		t.Network = hosts
+		t.Network, t.Env = hosts, env
 		if len(hosts) > 0 {
 			s.addChange(t)
 		} else if s.write {
@@ -99,18 +100,6 @@ func words(command string) []string { return strings.Fields(command) }
 // taking returns the task with a parameter, whose values go at the end of its command.
 func (t task) taking(p *parameter) task {
 	t.parameter = p
-	return t
-}
-
-// writing returns the task with the folders that it may write.
-func (t task) writing(folders ...string) task {
-	t.Writes = folders
-	return t
-}
-
-// withEnv returns the task with variables of its own.
-func (t task) withEnv(env map[string]string) task {
-	t.Env = env
 	return t
 }
 
