@@ -20,7 +20,7 @@ linters:
           allow: [$gostd]
         core-and-ports-do-no-io:
           list-mode: lax
-          files: ["**/core/**", "**/ports/*.go", "!$test"]
+          files: ["**/core/**", "**/internal/history/**", "**/ports/*.go", "!$test"]
           allow: [net/netip, net/url]
           deny:
             - {pkg: os, desc: reach files and processes through a port}

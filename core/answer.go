@@ -38,6 +38,14 @@ func (a Answer) Note(format string, args ...any) Answer {
 	return a.With("note", fmt.Sprintf(format, args...))
 }
 
+// Notes returns the answer with a fact named "note" for each of these.
+func (a Answer) Notes(notes []string) Answer {
+	for _, note := range notes {
+		a = a.With("note", note)
+	}
+	return a
+}
+
 // fact returns the last fact of that name, or "".
 func (a Answer) fact(key string) string {
 	for _, fact := range slices.Backward(a.Facts) {

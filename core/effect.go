@@ -9,7 +9,11 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/change"
+	"github.com/hostkeep/hostkeep/core/internal/apply"
+	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/history/delta"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -29,49 +33,51 @@ func (c *Call) Change(ctx context.Context, fill func(*change.Plan) (Answer, erro
 			return Answer{}, nil, err
 		}
 		defer unlock()
-		plan := c.keeper.history.NewPlan(ctx, c.Project)
-		defer plan.Close()
-		answer, err := fill(plan)
-		if err != nil || plan.Empty() {
+		tx := change.Begin(ctx, c.keeper.history, c.Project)
+		defer tx.Close()
+		answer, err := fill(tx.Plan)
+		if err != nil || tx.Plan.Empty() {
 			return answer, nil, err
 		}
 		if c.needsApproval(changer, false) {
-			ask := &ports.Proposal{Summary: plan.Summary, Digest: plan.Digest(), Subject: cmp.Or(c.tool.GrantSubject, ports.FileChanges)}
+			subject := cmp.Or(c.tool.GrantSubject, ports.FileChanges)
+			ask := &ports.Proposal{Summary: tx.Plan.Summary, Digest: delta.Digest(tx.Steps()), Subject: subject}
 			if !allowed.covers(ask) {
-				ask.Command = plan.Origin().Command
-				ask.Diff, ask.Details, err = plan.Show()
-				return Answer{}, ask, err
+				return Answer{}, ask, tx.Show(ask)
 			}
 		}
 		c.record.Ref = c.keeper.history.NewID()
-		c.recordPlanned(plan)
+		c.recordPlanned(tx.Steps())
 		if err := c.recordIntent(ctx); err != nil {
 			return Answer{}, nil, err
 		}
-		dropped, err := c.keeper.history.Apply(plan, change.Record{ID: c.record.Ref, Client: c.Client.Name, Tool: c.tool.Name}, c.syncIntent)
-		if plan.Undoable() {
-			answer = answer.With("change", c.record.Ref)
+		id, notes, err := tx.Apply(history.Record{ID: c.record.Ref, Client: c.Client.Name, Tool: c.tool.Name}, c.syncIntent)
+		if id != "" {
+			answer = answer.With("change", id)
 		}
-		for _, note := range change.DroppedNotes(dropped) {
-			answer = answer.Note("%s", note)
-		}
-		return answer, nil, err
+		return answer.Notes(notes), nil, err
 	})
 }
 
 // eventRecovered is the journal's event for a change that was found half done.
 const eventRecovered = "recovered"
 
-func (k *Keeper) recordRecovery(interrupted change.Record, outcome string) {
+func (k *Keeper) recordRecovery(interrupted history.Record, outcome string) {
 	k.options.Report(fmt.Errorf("change %s in %s was interrupted; %s", interrupted.ID, interrupted.Project, outcome))
 	k.log.Append(audit.Record{Client: interrupted.Client, Event: eventRecovered, Outcome: audit.OK, Project: interrupted.Project, For: interrupted.Tool, Ref: interrupted.ID})
 }
 
 // recordPlanned makes the record name what a change touches beyond its arguments, as an undo does.
-func (c *Call) recordPlanned(plan *change.Plan) {
-	for path := range plan.Paths() {
+func (c *Call) recordPlanned(steps []delta.Step) {
+	record := func(path project.Path) {
 		if !slices.ContainsFunc(c.record.Used, func(use audit.Use) bool { return use.Path == path || use.Tree && path.Within(use.Path) }) {
 			c.recordUse(audit.Use{Path: path})
+		}
+	}
+	for _, s := range steps {
+		record(s.Path())
+		if s.Moved {
+			record(s.From)
 		}
 	}
 }
@@ -79,7 +85,7 @@ func (c *Call) recordPlanned(plan *change.Plan) {
 func (c *Call) lock(ctx context.Context) (unlock func(), err error) {
 	limited, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
-	if unlock, err = c.keeper.history.Lock(limited, c.Project.Root()); err != nil && limited.Err() != nil && ctx.Err() == nil {
+	if unlock, err = apply.Lock(limited, c.keeper.history, c.Project.Root()); err != nil && limited.Err() != nil && ctx.Err() == nil {
 		err = refusal.New(refusal.Busy, "another change to this project is taking long; try again shortly")
 	}
 	return unlock, err

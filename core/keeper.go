@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"github.com/hostkeep/hostkeep/core/audit"
-	"github.com/hostkeep/hostkeep/core/change"
+	"github.com/hostkeep/hostkeep/core/internal/apply"
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/internal/lib/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -44,7 +45,7 @@ type Keeper struct {
 	options Options
 	process *state.Process
 	log     *audit.Log
-	history *change.History
+	history *history.History
 	current atomic.Pointer[configuration]
 
 	// closing ends the calls that are running when Close is called.
@@ -78,7 +79,7 @@ func New(ctx context.Context, options Options) (*Keeper, error) {
 	var err error
 	k.process, err = state.Join(ctx, options.Store, func(self *state.Process, dead []string) error {
 		k.log = audit.NewLog(options.Journal, options.Store, self.ID, options.Now, options.Report)
-		k.history = change.NewHistory(change.Options{
+		k.history = history.New(history.Options{
 			Files: options.Files, Store: options.Store, Process: self.ID, Now: options.Now, Report: options.Report,
 			Alive: self.Alive, Scratch: self.Scratch, Recovered: k.recordRecovery,
 			KeepFor: options.Limits.UndoFor, KeepBytes: options.Limits.UndoBytes,
@@ -89,7 +90,7 @@ func New(ctx context.Context, options Options) (*Keeper, error) {
 	if err != nil {
 		return nil, err
 	}
-	k.history.Recover(options.Projects)
+	apply.Recover(k.history, options.Projects)
 	k.closing, k.stop = context.WithCancel(context.Background())
 	if err := k.SetTools(options.Tools); err != nil {
 		return nil, errors.Join(err, k.Close())
@@ -109,7 +110,7 @@ func (k *Keeper) Projects(client Client) []*project.Project {
 func (k *Keeper) Log() *audit.Log { return k.log }
 
 // History holds the changes that can be undone.
-func (k *Keeper) History() *change.History { return k.history }
+func (k *Keeper) History() *history.History { return k.history }
 
 // Store is the owner-only place for a module's own state.
 func (k *Keeper) Store() ports.Store { return k.options.Store }

@@ -10,6 +10,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/arguments"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -55,7 +56,7 @@ type Tool struct {
 	shape *arguments.Shape
 	// fault says why the arguments' struct cannot be used.
 	fault       error
-	withHistory func(*change.History) Tool
+	withHistory func(*history.History) Tool
 	run         func(context.Context, *Call, arguments.Object) (Answer, error)
 }
 
@@ -70,7 +71,7 @@ const (
 
 // WithHistory returns a placeholder for a tool that needs the kept changes, which a [Call] does not give.
 // The keeper calls construct when it takes the tool in.
-func WithHistory(construct func(*change.History) Tool) Tool { return Tool{withHistory: construct} }
+func WithHistory(construct func(*history.History) Tool) Tool { return Tool{withHistory: construct} }
 
 // Reader makes a tool that has no effect.
 func Reader[A any](spec Spec, read func(ctx context.Context, call *Call, args A) (Answer, error)) Tool {

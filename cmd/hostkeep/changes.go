@@ -15,10 +15,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hostkeep/hostkeep/core/audit"
-	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/console"
+	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/review"
 	"github.com/hostkeep/hostkeep/internal/wiring"
@@ -26,7 +26,7 @@ import (
 
 type changesFlags struct {
 	since        string
-	filter       change.Filter
+	filter       history.Filter
 	files        []string
 	bounds       review.Bounds
 	limit        int
@@ -96,23 +96,23 @@ func (f *changesFlags) parse(command *cobra.Command, ids []string) (err error) {
 }
 
 func (f *changesFlags) run(ctx context.Context, out io.Writer, keeper *wiring.Keeper, ids []string) error {
-	history := keeper.History()
+	kept := keeper.History()
 	if len(ids) == 0 {
 		return f.list(ctx, out, keeper)
 	}
 	if f.single {
-		one, err := history.Find(ids[0])
+		one, err := kept.Find(ids[0])
 		if err != nil {
 			return explainUnknown(ids[0], err)
 		}
-		diff, err := review.Compare(ctx, history, []change.Listed{one}, f.bounds)
+		diff, err := review.Compare(ctx, kept, []history.Listed{one}, f.bounds)
 		if err == nil {
 			fmt.Fprintf(out, "%s in %s, %s: %s%s\n", clientLabel(one.Client), one.Project, one.Time.Local().Format(time.DateTime), quote.Name(one.Summary), one.Status())
 			f.printFiles(out, diff)
 		}
 		return err
 	}
-	stretch, err := history.StretchOf(ids[0])
+	stretch, err := review.StretchOf(kept, ids[0])
 	if err != nil {
 		return explainUnknown(ids[0], err)
 	}
@@ -127,7 +127,7 @@ func explainUnknown(id string, err error) error {
 }
 
 func (f *changesFlags) list(ctx context.Context, out io.Writer, keeper *wiring.Keeper) error {
-	stretches, more, err := keeper.History().Stretches(f.filter, f.limit)
+	stretches, more, err := review.Stretches(keeper.History(), f.filter, f.limit)
 	if err != nil {
 		return err
 	}
@@ -159,7 +159,7 @@ func (f *changesFlags) list(ctx context.Context, out io.Writer, keeper *wiring.K
 	return err
 }
 
-func (f *changesFlags) show(ctx context.Context, out io.Writer, keeper *wiring.Keeper, stretch change.Stretch) error {
+func (f *changesFlags) show(ctx context.Context, out io.Writer, keeper *wiring.Keeper, stretch review.Stretch) error {
 	work, err := review.Read(ctx, keeper.History(), stretch, f.bounds)
 	if err != nil {
 		return err
@@ -222,7 +222,7 @@ func (f *changesFlags) printFiles(out io.Writer, diff review.Diff) {
 	}
 }
 
-func period(stretch change.Stretch) string {
+func period(stretch review.Stretch) string {
 	began, ended := stretch.Began.Local().Format("2006-01-02 15:04"), stretch.Ended.Local().Format("15:04")
 	if strings.HasSuffix(began, ended) {
 		return began

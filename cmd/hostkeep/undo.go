@@ -15,19 +15,20 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
-	"github.com/hostkeep/hostkeep/core/files"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/console"
+	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
+	"github.com/hostkeep/hostkeep/internal/review"
 	"github.com/hostkeep/hostkeep/internal/wiring"
 )
 
 type undoFlags struct {
 	since               string
-	filter              change.Filter
+	filter              history.Filter
 	files               []string
-	options             change.UndoOptions
+	options             change.Undo
 	limit               int
 	andLater, stretch   bool
 	dryRun, autoApprove bool
@@ -96,9 +97,9 @@ func (f *undoFlags) parse(command *cobra.Command, ids []string) (err error) {
 	return err
 }
 
-func (f *undoFlags) list(history *change.History) error {
-	var changes []change.Listed
-	for listed, err := range history.List(f.filter) {
+func (f *undoFlags) list(kept *history.History) error {
+	var changes []history.Listed
+	for listed, err := range kept.List(f.filter) {
 		if err != nil {
 			return err
 		}
@@ -111,7 +112,7 @@ func (f *undoFlags) list(history *change.History) error {
 	return f.print(changes)
 }
 
-func (f *undoFlags) print(changes []change.Listed) error {
+func (f *undoFlags) print(changes []history.Listed) error {
 	if len(changes) == 0 {
 		fmt.Fprintln(os.Stderr, "There is nothing to undo.")
 		if f.filter.ClientName+f.filter.Project != "" {
@@ -134,7 +135,7 @@ func (f *undoFlags) undoFrom(ctx context.Context, keeper *wiring.Keeper, id stri
 		return explainUnknown(id, err)
 	}
 	if f.stretch {
-		stretch, err := keeper.History().StretchOf(id)
+		stretch, err := review.StretchOf(keeper.History(), id)
 		if err != nil {
 			return explainUnknown(id, err)
 		}
@@ -145,26 +146,28 @@ func (f *undoFlags) undoFrom(ctx context.Context, keeper *wiring.Keeper, id stri
 		f.filter.First, f.filter.Roots = id, []string{first.Root}
 		return f.undoRuns(ctx, keeper)
 	}
+	undo := f.options
+	undo.Change = id
 	what := fmt.Sprintf("%s (%s)", id, quote.Name(first.Summary))
-	return f.undoAll(ctx, keeper, []namedUndo{{files.Undo{Change: id, UndoOptions: f.options}, what}})
+	return f.undoAll(ctx, keeper, []namedUndo{{undo, what}})
 }
 
 // namedUndo is an undo, and what to call it.
 type namedUndo struct {
-	files.Undo
+	change.Undo
 	what string
 }
 
 // undoRuns takes back the chosen changes, with one undo for each folder.
 func (f *undoFlags) undoRuns(ctx context.Context, keeper *wiring.Keeper) error {
-	if keptFor := keeper.History().KeptFor(); f.since != "" && time.Since(f.filter.Since) > keptFor+time.Minute {
+	if keptFor := keeper.History().KeepFor; f.since != "" && time.Since(f.filter.Since) > keptFor+time.Minute {
 		fmt.Fprintf(os.Stderr, "Changes are kept for %d days (limits.undo_days), so any before that stay.\n", keptFor/(24*time.Hour))
 	}
 	all, err := keeper.History().Run(f.filter)
 	if err != nil {
 		return err
 	}
-	byRoot := map[string][]change.Listed{}
+	byRoot := map[string][]history.Listed{}
 	for _, listed := range all {
 		byRoot[listed.Root] = append(byRoot[listed.Root], listed)
 	}
@@ -173,7 +176,8 @@ func (f *undoFlags) undoRuns(ctx context.Context, keeper *wiring.Keeper) error {
 	}
 	var undos []namedUndo
 	for _, root := range slices.Sorted(maps.Keys(byRoot)) {
-		run, undo := byRoot[root], files.Undo{Run: f.filter, UndoOptions: f.options}
+		run, undo := byRoot[root], f.options
+		undo.Run = f.filter
 		undo.Run.Roots = []string{root}
 		undos = append(undos, namedUndo{undo, plural(len(run), "change") + " in " + run[0].Project})
 	}

@@ -14,9 +14,11 @@ import (
 	"github.com/hostkeep/hostkeep/adapters/localfs"
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
-	"github.com/hostkeep/hostkeep/core/files"
+	"github.com/hostkeep/hostkeep/core/internal/apply"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/internal/conformance/fixture"
+	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/history/delta"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -130,7 +132,7 @@ func cutShort(w *testkit.World, moment int, blow func() error, lines []string) (
 // recovered starts a keeper and waits for its recovery.
 func recovered(w *testkit.World) *keeper {
 	k := open(w, &fuse{})
-	unlock, err := k.History().Lock(w.T.Context(), w.Root)
+	unlock, err := apply.Lock(w.T.Context(), k.History(), w.Root)
 	testkit.Must(w.T, err)
 	unlock()
 	return k
@@ -200,11 +202,11 @@ func TestAChangeCutShortAtAnyStepIsRolledBack(t *testing.T) {
 			k := recovered(w)
 			defer k.close()
 			// An operation that ran in the instant before it was counted could be anyone's, so it is left to the owner.
-			for _, stayed := range k.listed(change.Filter{}) {
+			for _, stayed := range k.listed(history.Filter{}) {
 				if stayed.Recovers == "" {
 					if !stayed.Interrupted {
 						requireTree(w.T, "with the change kept whole", testkit.Snapshot(w.T, w.Root), last)
-					} else if !slices.ContainsFunc(k.diff(stayed), func(file change.FileDiff) bool { return file.Moved || file.After == nil }) {
+					} else if !slices.ContainsFunc(k.diff(stayed), func(file delta.FileDiff) bool { return file.Moved || file.After == nil }) {
 						w.T.Errorf("this stayed, though it is known to be the change's own: %v", k.diff(stayed))
 					}
 					k.undo(stayed.ID)
@@ -314,7 +316,7 @@ func TestAChangeThatSomeoneFinishedStaysWhole(t *testing.T) {
 		if left := testkit.Snapshot(t, w.Path("to")); len(left) != 4 {
 			t.Errorf("the %s left %v", verb, left)
 		}
-		k.undo(k.listed(change.Filter{})[0].ID)
+		k.undo(k.listed(history.Filter{})[0].ID)
 		requireTree(t, "after its undo", visibleFiles(w), model{"from/1": "1", "from/2": "2", "from/3": "3", "from/4": "4"})
 	}
 }
@@ -367,10 +369,10 @@ func TestRecoveryKeepsACopyOfWhatItRemovesAndSaysSo(t *testing.T) {
 	if told := <-k.reports; !strings.Contains(told.Error(), "rolled back; `hostkeep undo` lists") {
 		t.Errorf("the owner was told: %v", told)
 	}
-	if reply := k.undoAsOwner(files.Undo{}); reply.Fact("change") != "" {
+	if reply := k.undoAsOwner(change.Undo{}); reply.Fact("change") != "" {
 		t.Errorf("going back brought half a change back: %s", reply.Text())
 	}
-	k.undo(k.listed(change.Filter{})[0].ID)
+	k.undo(k.listed(history.Filter{})[0].ID)
 	requireTree(t, "after the recovery's undo", visibleFiles(w), model{"a/f": "only-copy\n", "b": "new\n", "c": "old\n"})
 }
 

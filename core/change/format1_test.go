@@ -14,11 +14,11 @@ import (
 	"github.com/hostkeep/hostkeep/adapters/localfs"
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
-	"github.com/hostkeep/hostkeep/core/files"
+	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 )
 
-// The first release wrote testdata/format1 in /tmp/demo: it wrote d/a.txt, moved
+// The first release wrote internal/history/testdata/format1 in /tmp/demo: it wrote d/a.txt, moved
 // d to e, moved other over target, wrote new/f and undid that, deleted e, and copied src over dst.
 var (
 	beforeFormat1 = model{
@@ -32,7 +32,7 @@ func openFormat1(w *testkit.World, tree model, unfinished bool) *keeper {
 	for name, content := range tree {
 		w.Put(name, content)
 	}
-	samples, err := filepath.Glob("testdata/format1/*")
+	samples, err := filepath.Glob("../../internal/history/testdata/format1/*")
 	testkit.Must(w.T, err)
 	root, err := json.Marshal(w.Root)
 	testkit.Must(w.T, err)
@@ -56,7 +56,7 @@ func openFormat1(w *testkit.World, tree model, unfinished bool) *keeper {
 func TestFormat1IsListedShownAndUndone(t *testing.T) {
 	w := testkit.New(t)
 	k := openFormat1(w, afterFormat1, false)
-	listed := k.listed(change.Filter{ClientName: "cli"})
+	listed := k.listed(history.Filter{ClientName: "cli"})
 	if len(listed) != 7 || listed[3].UndoneBy != listed[2].ID {
 		t.Fatalf("listed %v", listed)
 	}
@@ -64,7 +64,7 @@ func TestFormat1IsListedShownAndUndone(t *testing.T) {
 		t.Errorf("the deletion shows as %v", deleted)
 	}
 	for _, i := range []int{0, 1, 4, 5, 6} {
-		if reply := k.undoAsOwner(files.Undo{Change: listed[i].ID}); reply.Refusal != "" {
+		if reply := k.undoAsOwner(change.Undo{Change: listed[i].ID}); reply.Refusal != "" {
 			t.Fatalf("%s: %s", listed[i].Summary, reply.Text())
 		}
 	}
@@ -78,7 +78,7 @@ func TestBothFormatsGoBackAsOneRun(t *testing.T) {
 	w := testkit.New(t)
 	k := openFormat1(w, afterFormat1, false)
 	k.run("move dst moved", "append moved/a more", "delete target")
-	k.undoAsOwner(files.Undo{})
+	k.undoAsOwner(change.Undo{})
 	requireTree(t, "after going back", testkit.Snapshot(t, w.Root), beforeFormat1)
 }
 
@@ -90,9 +90,9 @@ func TestAnUnfinishedChangeOfFormat1IsLeftForTheOwnerToUndo(t *testing.T) {
 	delete(half, "dst/.hostkeep-663fe52d212cc106-85c9553f22de0987.tmp")
 	half["dst"] = "/"
 	requireTree(t, "after recovery", testkit.Snapshot(t, w.Root), half)
-	if newest := k.listed(change.Filter{})[0]; !newest.Interrupted || newest.Summary != "copy src to dst" {
+	if newest := k.listed(history.Filter{})[0]; !newest.Interrupted || newest.Summary != "copy src to dst" {
 		t.Errorf("the newest change is %v", newest)
 	}
-	k.undoAsOwner(files.Undo{})
+	k.undoAsOwner(change.Undo{})
 	requireTree(t, "after going back", testkit.Snapshot(t, w.Root), beforeFormat1)
 }

@@ -1,16 +1,23 @@
+// Package change is the one way in which files change. A tool fills in a [Plan], which checks every path against the
+// project's rules and comes down to the difference between two trees. The keeper then shows that to the owner,
+// applies all of it or none, and keeps it for undo.
+//
+// A tool needs only the Plan: read plan.go, then write.go, delete.go, copy.go, move.go and content.go. Behind those,
+// locate.go finds paths, and rules.go and presentation.go check them. The rest is for the keeper, and takes its history:
+// transaction.go begins and applies a plan, undo.go fills one with an undo, and land.go with what a task left in its draft.
 package change
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"io"
-	"io/fs"
-	"iter"
-	"slices"
+	"strings"
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
+	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/history/delta"
+	"github.com/hostkeep/hostkeep/internal/history/handles"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -18,323 +25,166 @@ import (
 const MaxSteps = 250_000
 
 // Plan is what one change will do to one project. Filling it in changes nothing,
-// but each of its methods sees the project as those before it would leave it.
-// Only the net effect is shown and applied. After an error, a plan is only to be closed.
+// but each of its methods sees the project as the calls before it would leave it.
+// Only the net effect is shown and applied. After an error, a plan is of no further use.
 type Plan struct {
-	// presentations are the paths that [Plan.admit] has let pass.
-	presentations map[project.Path]bool
-
 	// Summary says in one line what the change does, for the owner and for list_changes.
 	Summary string
 
 	ctx     context.Context // of the one call that the plan lives in
-	history *History
+	history *history.History
 	project *project.Project
-	tree    *tree
-	disk    *folders
-	spool   spool
+	tree    *delta.Tree
+	disk    *handles.Folders
+	spool   delta.Spool
 	held    []io.Closer
 
-	// touched counts what was done to the tree, and net is its steps if they are up to date.
-	touched int
-	net     []step
-	// room is how many more bytes may be kept for undo.
-	room int64
-	// origin, undoes and partial are as in [Record].
-	origin  Origin
+	// edits counts the changes to the tree, and net caches its steps until the next one.
+	edits int
+	net   []delta.Step
+	// destroyed counts the bytes that have to be kept for undo.
+	destroyed int64
+	// presentations are the paths that [Plan.allowPresentation] has allowed.
+	presentations map[project.Path]bool
+	// origin, undoes and partial are as in [history.Record].
+	origin  history.Origin
 	undoes  []string
 	partial bool
-}
-
-func (p *Plan) steps() []step {
-	if p.net == nil {
-		p.net = p.tree.steps()
-		for i, s := range p.net {
-			p.net[i].Scratch = p.isScratch(s.path(), s.kind())
-		}
-	}
-	return p.net
 }
 
 // Empty reports whether the plan has nothing to do.
 func (p *Plan) Empty() bool { return len(p.steps()) == 0 }
 
-// Discard empties the plan, for a call that only wanted to know whether it could be made.
-func (p *Plan) Discard() { p.tree, p.net = newTree(), nil }
+// Discard empties the plan, for a dry run.
+func (p *Plan) Discard() { p.tree, p.net = delta.NewTree(), nil }
 
-// Paths yields every path that the plan makes, changes or takes away.
-func (p *Plan) Paths() iter.Seq[project.Path] {
-	return func(yield func(project.Path) bool) {
-		for _, s := range p.steps() {
-			if !yield(s.path()) || s.Moved && !yield(s.From) {
-				return
-			}
-		}
-	}
-}
-
-// Hold keeps something open, such as the source of a [Content], until the plan is closed.
+// Hold keeps something open, such as the source of a [Content], until the plan has been applied or dropped.
 func (p *Plan) Hold(source io.Closer) { p.held = append(p.held, source) }
 
-// Close lets go of what the plan holds.
-func (p *Plan) Close() {
-	for _, source := range slices.Backward(p.held) {
-		_ = source.Close() // it was only read
+// LeftOut counts what a plan passed over.
+type LeftOut struct{ Hidden, Links, Special int }
+
+// String is like "hidden entries (1), links (2)".
+func (l LeftOut) String() string {
+	var parts []string
+	add := func(what string, count int) {
+		if count > 0 {
+			parts = append(parts, fmt.Sprintf("%s (%d)", what, count))
+		}
 	}
-	p.held = nil
-	p.disk.leave(project.Top)
-	p.spool.close()
+	add("hidden entries", l.Hidden)
+	add("links", l.Links)
+	add("pipes, sockets or devices", l.Special)
+	return strings.Join(parts, ", ")
 }
 
-// touch goes before each change to the tree.
-func (p *Plan) touch() error {
-	p.touched++
+func (p *Plan) steps() []delta.Step {
+	if p.net == nil {
+		p.net = p.tree.Steps()
+		for i, s := range p.net {
+			p.net[i].Scratch = p.isScratch(s.Path(), s.Kind())
+		}
+	}
+	return p.net
+}
+
+// isScratch is true of what a task or command, and not a file tool, does in a scratch folder.
+func (p *Plan) isScratch(path project.Path, kind ports.Kind) bool {
+	return p.origin.Run != "" && p.project.InScratch(path, kind)
+}
+
+// isUndo lifts the limits on size: what was allowed can always be taken back, however much it made.
+func (p *Plan) isUndo() bool { return p.undoes != nil }
+
+// The methods below edit the tree. Their callers have checked the paths against the rules.
+
+// countEdit goes with each change to the tree.
+func (p *Plan) countEdit() error {
+	p.edits++
 	p.net = nil
-	if p.touched > MaxSteps && p.undoes == nil {
+	if p.edits > MaxSteps && !p.isUndo() {
 		return refusal.New(refusal.TooLarge, "one change may touch %d files and folders at most; do it in parts", MaxSteps)
 	}
 	return p.ctx.Err()
 }
 
-// check refuses a path at which an entry of that kind may not be made, changed or removed.
-func (p *Plan) check(path project.Path, kind ports.Kind) error {
-	err := p.checkWritable(path, kind)
-	if !refusal.Is(err, refusal.ReadOnly) {
+// reserveCopy describes an entry that the change will destroy, and counts its size towards the room for undo.
+func (p *Plan) reserveCopy(n *delta.Node) error {
+	if n.IsNew() || n.Booked {
+		return nil
+	}
+	if err := p.disk.Describe(n); err != nil {
 		return err
 	}
-	// The write setting may spell a folder otherwise than the disk lists it.
-	for _, granted := range p.project.Settings().Write {
-		if at, lost := p.locate(granted); lost == nil && hostpath.SameName(string(at.path), string(granted)) && path.Within(at.path) {
-			return p.project.CheckWritable(granted.Join(string(path.Below(at.path))), kind)
-		}
-	}
-	return err
-}
-
-// checkMade is check for an entry that may be a folder on the way to a writable one.
-func (p *Plan) checkMade(path project.Path, kind ports.Kind) error {
-	leadsToWritable := slices.ContainsFunc(p.project.Settings().Write, func(granted project.Path) bool { return granted.Within(path) })
-	if kind == ports.Directory && leadsToWritable && p.project.CheckWalls(path, kind) == nil {
+	n.Booked = true
+	if p.isScratch(n.From, n.Kind) {
 		return nil
 	}
-	return p.check(path, kind)
-}
-
-// locateWritable applies the rules to the path as asked, and again as the folders spell it.
-func (p *Plan) locateWritable(path project.Path, kind ports.Kind) (spot, error) {
-	if err := p.check(path, kind); err != nil {
-		return spot{}, err
-	}
-	if err := p.checkKeyName(path); err != nil {
-		return spot{}, err
-	}
-	at, err := p.locate(path)
-	if err == nil && at.path != path {
-		err = p.check(at.path, kind)
-	}
-	return at, err
-}
-
-// keep describes an entry that the change will destroy, and books room for its copy.
-func (p *Plan) keep(n *node) error {
-	if n.isNew() || n.booked {
-		return nil
-	}
-	if err := p.describe(n); err != nil {
-		return err
-	}
-	n.booked = true
-	if p.isScratch(n.from, n.kind) {
-		return nil
-	}
-	p.room -= n.before.Size
-	// What was allowed can always be taken back, however much it made.
-	if p.room < 0 && p.undoes == nil {
-		return refusal.New(refusal.TooLarge,
-			"the change would destroy more than the %d bytes that can be kept for undo; do less at once, or ask the owner to raise limits.undo_bytes", p.history.options.KeepBytes)
+	p.destroyed += n.Before.Size
+	if p.destroyed > p.history.KeepBytes && !p.isUndo() {
+		const tooMuch = "the change would destroy more than the %d bytes that can be kept for undo; " +
+			"do less at once, or ask the owner to raise limits.undo_bytes"
+		return refusal.New(refusal.TooLarge, tooMuch, p.history.KeepBytes)
 	}
 	return nil
 }
 
-// Target is a place where a file may be put.
-type Target struct {
-	// Path is spelt as the folders list it.
-	Path project.Path
-	// SHA256 and Size describe the file that the plan so far leaves there. SHA256 is empty if it leaves none.
-	SHA256 string
-	Size   int64
-
-	plan    *Plan
-	at      spot
-	replace bool
-	// touched is the plan's count when the place was looked at.
-	touched int
-}
-
-// File checks that a file may be put at path. One that exists is refused unless replace is set.
-func (p *Plan) File(path project.Path, replace bool) (*Target, error) {
-	// New content is no presentation.
-	delete(p.presentations, path)
-	at, err := p.locateFile(path, replace)
-	if err != nil {
-		return nil, err
-	}
-	target := &Target{Path: at.path, plan: p, at: at, replace: replace, touched: p.touched}
-	if at.node == nil {
-		return target, nil
-	}
-	target.Size = at.node.after.Size
-	target.SHA256, err = at.node.after.hash(at.path)
-	return target, err
-}
-
-func (p *Plan) locateFile(path project.Path, replace bool) (spot, error) {
-	at, err := p.locateWritable(path, ports.RegularFile)
-	if err == nil && at.node != nil {
-		err = p.checkReplace(at, replace)
-	}
-	return at, err
-}
-
-// checkReplace refuses to put a file in the place of what is there, or else keeps that.
-func (p *Plan) checkReplace(at spot, replace bool) error {
-	switch {
-	case at.node.kind == ports.Link:
-		return p.refuseLink(at, "")
-	case at.node.kind == ports.Directory && at.node.isNew():
-		return refusal.New(refusal.Exists, "%s would be made as both a file and a folder; rename one of them", at.path)
-	case at.node.kind == ports.Directory:
-		return refusal.New(refusal.NotAFile, "%s is a folder; give the file's own path inside it", at.path)
-	case at.node.kind != ports.RegularFile:
-		return project.Explain(at.path, ports.ErrNotFile)
-	case !replace:
-		return alreadyExists(at.path)
-	}
-	if err := p.look(at.node); err != nil {
+// put makes an entry and any folders above it, or gives a new state to the one that is there.
+func (p *Plan) put(at location, after *delta.State) error {
+	if err := p.countEdit(); err != nil {
 		return err
 	}
-	switch file := at.node.after; {
-	case file.linked:
-		return refusal.New(refusal.LinkRefused, "%s has several hard links, so it is not written; delete it and write a new file", at.path)
-	case file.Permissions.Mode&0o200 == 0:
-		return refusal.New(refusal.ReadOnly, "%s is marked read-only on disk; ask the owner to make it writable", at.path)
-	}
-	return p.keep(at.node)
-}
-
-func alreadyExists(path project.Path) error {
-	return refusal.New(refusal.Exists, "%s already exists; pass overwrite: true to replace it, or choose another name", path)
-}
-
-// Read returns the bytes of the file that the plan so far leaves at the target. The caller bounds its Size first.
-func (t *Target) Read() ([]byte, error) {
-	if t.at.node == nil {
-		// The second look is for the advice. What it finds has only just appeared.
-		_, err := t.plan.find(t.Path)
-		return nil, cmp.Or(err, movedOn(t.Path))
-	}
-	return t.at.node.after.read(t.Path)
-}
-
-// Put plans the file and any folders above it. A replaced file keeps its
-// permissions and extended attributes; a new one gets mode.
-func (t *Target) Put(content Content, mode fs.FileMode) (err error) {
-	if t.touched != t.plan.touched {
-		if t.at, err = t.plan.locateFile(t.Path, t.replace); err != nil {
-			return err
-		}
-	}
-	return t.plan.putFile(t.at, &state{
-		Kind: ports.RegularFile, Size: content.Size, SHA256: content.SHA256, Permissions: ports.Permissions{Mode: mode.Perm()},
-		open: content.Open, inMemory: content.inMemory,
-	})
-}
-
-func (p *Plan) putFile(at spot, file *state) error {
-	var former *state
+	after.Order = int32(p.edits)
 	if at.node != nil {
-		former = at.node.after
-		file.Permissions = former.Permissions
+		at.node.After = after
+		return nil
 	}
-	if err := p.spool.take(file, former); err != nil {
-		return err
+	folder, name, err := p.makeParents(at)
+	if err == nil {
+		folder.Create(name, after)
 	}
-	_, err := p.put(at, file)
 	return err
 }
 
-// put makes an entry and any folders above it, or gives the file that is there new content. The caller has checked the path.
-func (p *Plan) put(at spot, after *state) (*node, error) {
-	if err := p.touch(); err != nil {
-		return nil, err
+// attach moves an entry to a free location.
+func (p *Plan) attach(n *delta.Node, at location) error {
+	learn := p.disk.Stat
+	if n.Kind == ports.Link {
+		learn = p.disk.Describe // an undo compares its target
 	}
-	after.order = int32(p.touched)
-	if at.node != nil {
-		at.node.after = after
-		return at.node, nil
+	if err := learn(n); err != nil {
+		return err
 	}
-	folder, name, err := p.makeAbove(at)
+	folder, name, err := p.makeParents(at)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return folder.create(name, after), nil
+	n.Attach(folder, name)
+	return p.countEdit()
 }
 
-// makeAbove plans the folders between the deepest one that exists and a spot, and returns the last with the spot's name.
-func (p *Plan) makeAbove(at spot) (folder *node, name string, err error) {
+// remove takes out an entry that holds nothing.
+func (p *Plan) remove(n *delta.Node) error {
+	if err := p.reserveCopy(n); err != nil {
+		return err
+	}
+	p.tree.Remove(n)
+	return p.countEdit()
+}
+
+// makeParents checks and plans the missing folders above a location, and returns the last of them with the location's name.
+func (p *Plan) makeParents(at location) (folder *delta.Node, name string, err error) {
 	folder, path := at.folder, at.reached
 	above, name := at.path.Split()
 	for _, missing := range above.Below(at.reached).Names() {
 		path = path.Join(missing)
-		if err := p.checkMade(path, ports.Directory); err != nil {
+		if err := p.checkOrParent(path, ports.Directory); err != nil {
 			return nil, "", err
 		}
-		if err := p.touch(); err != nil {
+		if err := p.countEdit(); err != nil {
 			return nil, "", err
 		}
-		folder = folder.create(missing, newFolder(0o777))
+		folder = folder.Create(missing, delta.NewFolder(0o777))
 	}
 	return folder, name, nil
-}
-
-// setMode gives a folder that has been described another mode. The caller has checked its path.
-func (p *Plan) setMode(at spot, mode fs.FileMode) error {
-	_, err := p.put(at, at.node.after.withMode(mode))
-	return err
-}
-
-// ownerRights stay on a folder that a plan makes, or it could not be filled, nor rolled back.
-const ownerRights = 0o700
-
-func newFolder(mode fs.FileMode) *state {
-	return &state{Kind: ports.Directory, Permissions: ports.Permissions{Mode: mode.Perm() | ownerRights}}
-}
-
-// Folder plans a folder and any folders above it. One that exists is left as it is.
-func (p *Plan) Folder(path project.Path, mode fs.FileMode) error {
-	_, err := p.folder(path, mode)
-	return err
-}
-
-func (p *Plan) folder(path project.Path, mode fs.FileMode) (existed bool, err error) {
-	if err := p.project.CheckVisible(path, ports.Directory); err != nil {
-		return false, err
-	}
-	at, err := p.locate(path)
-	if err != nil {
-		return false, err
-	}
-	switch at.kind() {
-	case ports.Directory:
-		return true, nil
-	case ports.Link:
-		return false, p.refuseLink(at, "")
-	case ports.RegularFile, ports.Special:
-		return false, refusal.New(refusal.Exists, "%s is a file, so no folder can go there; choose another name", at.path)
-	}
-	if err := p.checkMade(at.path, ports.Directory); err != nil {
-		return false, err
-	}
-	_, err = p.put(at, newFolder(mode))
-	return false, err
 }

@@ -21,12 +21,14 @@ func TestAPlanShowsOnlyItsNetEffect(t *testing.T) {
 	w := testkit.New(t)
 	plantWith(w, 0)
 	k := openPlain(w)
-	plan := k.History().NewPlan(t.Context(), k.Projects(core.Unrestricted("owner"))[0])
-	defer plan.Close()
+	tx := change.Begin(t.Context(), k.History(), k.Projects(core.Unrestricted("owner"))[0])
+	defer tx.Close()
 	for _, line := range []string{"append a/a x", "move a e", "append e/a y", "write t z", "delete t", "move b t", "move t b", "delete c/a", "write c/a again"} {
-		testkit.Must(t, planLine(plan, append(strings.Fields(line), "")))
+		testkit.Must(t, planLine(tx.Plan, append(strings.Fields(line), "")))
 	}
-	shown, warnings, err := plan.Show()
+	var ask ports.Proposal
+	err := tx.Show(&ask)
+	shown, warnings := ask.Diff, ask.Details
 	want := "move a to e\nchange e/a (14 bytes)\n--- a/e/a\n+++ b/e/a\n@@ -1,1 +1,3 @@\n first a/a\n+x\n+y\n" +
 		"change c/a (6 bytes)\n--- a/c/a\n+++ b/c/a\n@@ -1,1 +1,1 @@\n-first c/a\n+again\n"
 	if shown != want || warnings != nil || err != nil {

@@ -10,8 +10,9 @@ import (
 	"testing"
 
 	"github.com/hostkeep/hostkeep/core/change"
-	"github.com/hostkeep/hostkeep/core/files"
 	"github.com/hostkeep/hostkeep/internal/conformance/fixture"
+	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/history/delta"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -76,15 +77,15 @@ func TestTheNetDiffLeadsFromTheFirstTreeToTheLast(t *testing.T) {
 				w.Put(name, "later work must not show")
 			}
 		}
-		run, err := k.History().Run(change.Filter{})
+		run, err := k.History().Run(history.Filter{})
 		testkit.Must(w.T, err)
 		requireTree(w.T, "with the diff applied", patched(first, k.diff(run...)), tree)
 	})
 }
 
 // patched applies a diff. Its files are short, so each patch holds all that comes after the first lines.
-func patched(first model, diff []change.FileDiff) model {
-	named, last := map[string]change.FileDiff{}, model{}
+func patched(first model, diff []delta.FileDiff) model {
+	named, last := map[string]delta.FileDiff{}, model{}
 	for _, file := range diff {
 		if file.Before != nil {
 			named[string(file.Before.Path)] = file
@@ -156,7 +157,7 @@ func TestSkippingConflictsLosesNoneOfTheOwnersWork(t *testing.T) {
 			}
 		}
 		last := exactly(w)
-		reply := k.undoAsOwner(files.Undo{UndoOptions: change.UndoOptions{SkipConflicts: true}})
+		reply := k.undoAsOwner(change.Undo{SkipConflicts: true})
 		if reply.Refusal != "" {
 			w.T.Fatal(reply.Text())
 		}
@@ -167,7 +168,7 @@ func TestSkippingConflictsLosesNoneOfTheOwnersWork(t *testing.T) {
 			}
 		}
 		if id := reply.Fact("change"); id != "" {
-			k.undoAsOwner(files.Undo{Change: id})
+			k.undoAsOwner(change.Undo{Change: id})
 		}
 		requireTree(w.T, "after the undo's undo", exactly(w), last)
 	})

@@ -22,6 +22,9 @@ import (
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/files"
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/history/delta"
+	"github.com/hostkeep/hostkeep/internal/review"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -101,8 +104,8 @@ func open(w *testkit.World, fsys ports.FileSystem, adjust ...func(*core.Options)
 	k := &keeper{w: w, reports: make(chan error, 100)}
 	options := core.Options{Files: fsys, Store: unsyncedStore{store}, Journal: unsyncedJournal{days}, Projects: []*project.Project{demo}, Tools: append(files.Tools(), scriptTool())}
 	options.Report = func(err error) { k.reports <- err }
-	for _, change := range adjust {
-		change(&options)
+	for _, set := range adjust {
+		set(&options)
 	}
 	k.Keeper, err = core.New(w.T.Context(), options)
 	testkit.Must(w.T, err)
@@ -139,12 +142,12 @@ func (k *keeper) undo(id string) string {
 	return k.ok("undo_change", testkit.Map{"change": id})
 }
 
-func (k *keeper) undoAsOwner(undo files.Undo) testkit.Reply {
-	rules := func(change.Record) (*project.Project, error) { return k.Projects(core.Unrestricted("owner"))[0], nil }
-	return testkit.Reply{Result: k.Perform(k.w.T.Context(), core.Unrestricted("owner"), files.OwnerUndo(k.History(), undo, rules), nil)}
+func (k *keeper) undoAsOwner(undo change.Undo) testkit.Reply {
+	rules := func(history.Record) (*project.Project, error) { return k.Projects(core.Unrestricted("owner"))[0], nil }
+	return testkit.Reply{Result: k.Perform(k.w.T.Context(), core.Unrestricted("owner"), review.Undo(k.History(), undo, rules), nil)}
 }
 
-func (k *keeper) listed(filter change.Filter) (all []change.Listed) {
+func (k *keeper) listed(filter history.Filter) (all []history.Listed) {
 	for listed, err := range k.History().List(filter) {
 		testkit.Must(k.w.T, err)
 		all = append(all, listed)
@@ -153,12 +156,13 @@ func (k *keeper) listed(filter change.Filter) (all []change.Listed) {
 }
 
 // diff returns the net effect of the chosen changes.
-func (k *keeper) diff(run ...change.Listed) (all []change.FileDiff) {
-	diff, err := k.History().Diff(k.w.T.Context(), run)
+func (k *keeper) diff(run ...history.Listed) (all []delta.FileDiff) {
+	reader := k.History().NewReader()
+	defer reader.Close()
+	steps, err := reader.Net(k.w.T.Context(), run, delta.IgnoreTimes)
 	testkit.Must(k.w.T, err)
-	defer diff.Close()
-	for i := range diff.Len() {
-		file, err := diff.File(i)
+	for _, s := range steps {
+		file, err := s.Compare()
 		testkit.Must(k.w.T, err)
 		all = append(all, file)
 	}

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/hostkeep/hostkeep/core"
-	"github.com/hostkeep/hostkeep/core/change"
+	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/internal/review"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 )
@@ -54,12 +54,12 @@ func BenchmarkManyKeptChanges(b *testing.B) {
 	}
 	b.Run("stretches", func(b *testing.B) {
 		for b.Loop() {
-			_, _, err := k.History().Stretches(change.Filter{}, 20)
+			_, _, err := review.Stretches(k.History(), history.Filter{}, 20)
 			testkit.Must(b, err)
 		}
 	})
 	b.Run("review of all", func(b *testing.B) {
-		stretches, _, err := k.History().Stretches(change.Filter{}, 1)
+		stretches, _, err := review.Stretches(k.History(), history.Filter{}, 1)
 		testkit.Must(b, err)
 		for b.Loop() {
 			_, err := review.Read(b.Context(), k.History(), stretches[0], review.Brief)

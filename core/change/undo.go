@@ -1,8 +1,6 @@
 package change
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,92 +8,159 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
-	"github.com/hostkeep/hostkeep/ports"
+	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/history/delta"
 )
 
-// UndoOptions narrow an undo.
-type UndoOptions struct {
-	// Paths limits it to these files and folders, by their earlier or later names.
+// Undo says what to take back: one change, or else a run of changes in one folder.
+type Undo struct {
+	Change string
+	Run    history.Filter
+	// Paths limits the undo to these files and folders, by their earlier or later names.
 	Paths []project.Path
-	// SkipConflicts leaves alone what cannot be taken back, in place of refusing the whole.
+	// SkipConflicts leaves alone what cannot be taken back, instead of refusing the whole.
 	SkipConflicts bool
+	// Advice follows the paths in the refusal for a conflict.
+	Advice string
+	// Inspect, when set, sees what the undo comes to, and may refuse it.
+	Inspect func(UndoResult) error
 }
 
-// Skipped is what an undo left alone because of [UndoOptions.SkipConflicts].
-type Skipped struct {
-	// Paths have changed since, and Changes have lost their copies.
-	Paths   []project.Path
-	Changes []Listed
-	// Protected were changed by a task that had no draft. They are left alone whatever the options say.
+// UndoResult is what an undo will do, and what it leaves alone.
+type UndoResult struct {
+	Steps []delta.Step
+	// Conflicts have changed since, and Gone are the changes that have lost their copies.
+	Conflicts []project.Path
+	Gone      []history.Listed
+	// Protected were changed while a task ran without a draft. They are left alone even without SkipConflicts.
 	Protected []project.Path
 }
 
-// Undo fills in a new plan with the inverse of a run's net effect, under today's
-// rules. The run is from [History.Run], or is one change. It is a conflict if a
-// file has changed since, unless it is as it was before the run. The plan stays
-// empty if all are.
-func (p *Plan) Undo(run []Listed, options UndoOptions) (skipped Skipped, err error) {
+// Fill fills in an empty plan with the inverse of the changes' net effect, under today's rules, and returns notes for
+// the answer. It is a conflict if a file has changed since, unless it is again as it was before those changes.
+// The history must be the one that the plan was begun with.
+func (u Undo) Fill(h *history.History, plan *Plan) (notes []string, err error) {
+	if err := plan.checkKeeper(h); err != nil {
+		return nil, err
+	}
+	run, err := u.changes(h)
+	if err != nil {
+		return nil, err
+	}
+	result, err := u.invert(plan, run)
+	notes = result.notes()
+	idle := err == nil && plan.Empty() && len(notes) == 0
+	switch {
+	case u.Change != "" && run[0].UndoneBy != "" && (idle || refusal.Is(err, refusal.Conflict)):
+		// Otherwise the conflict of a repeated undo would look like someone's later work.
+		return nil, refusal.New(refusal.Conflict,
+			"change %s has been undone already, so nothing was done; to have it back, undo %s", u.Change, run[0].UndoneBy)
+	case err != nil:
+		return nil, err
+	case idle && len(u.Paths) > 0:
+		return nil, refusal.New(refusal.NotFound,
+			"there is nothing to undo for %s; check the path, which is relative to the project's folder", listPaths(u.Paths))
+	case idle && u.Change != "":
+		return nil, refusal.New(refusal.Conflict,
+			"nothing of change %s is left to undo; its files are as they were, and any folders that it made are gone or in use", u.Change)
+	case idle:
+		return []string{"there is nothing to undo: the files are as they were"}, nil
+	case u.Inspect != nil:
+		result.Steps = plan.steps()
+		return notes, u.Inspect(result)
+	}
+	return notes, nil
+}
+
+// changes returns those that the undo would take back now, oldest first.
+func (u Undo) changes(h *history.History) ([]history.Listed, error) {
+	if u.Change == "" {
+		return h.Run(u.Run)
+	}
+	one, err := h.Find(u.Change)
+	return []history.Listed{one}, err
+}
+
+// invert fills in the plan, and returns what it leaves alone.
+func (u Undo) invert(p *Plan, run []history.Listed) (result UndoResult, err error) {
 	for _, listed := range run {
 		if listed.Root != p.project.Root() {
-			return skipped, refusal.New(refusal.Conflict, "change %s was made in another folder than project %s has now, so it cannot be undone here", listed.ID, p.project.Name())
+			return result, refusal.New(refusal.Conflict,
+				"change %s was made in another folder than project %s has now, so it cannot be undone here", listed.ID, p.project.Name())
 		}
 	}
-	kept, missed := withoutGone(run)
-	if len(missed) > 0 && !options.SkipConflicts {
-		return skipped, copyGone(missed[0])
+	run, result.Gone = history.SplitGone(run)
+	if len(result.Gone) > 0 && !u.SkipConflicts {
+		return result, result.Gone[0].CopiesGone()
 	}
-	skipped.Changes = missed
-	if len(kept) == 0 {
-		return skipped, nil
+	if len(run) == 0 {
+		return result, nil
 	}
-	u := &undoing{plan: p, run: kept, copies: &copies{history: p.history}, conflicts: map[int]bool{}}
-	p.Hold(u.copies)
-	if u.steps, err = u.copies.net(p.ctx, kept, true); err != nil {
-		return skipped, err
+	v := &inverter{plan: p, run: run, reader: p.history.NewReader(), conflicts: map[int]bool{}}
+	p.Hold(v.reader)
+	if v.steps, err = v.reader.Net(p.ctx, run, delta.CompareTimes); err != nil {
+		return result, err
 	}
-	p.widenForRuns(kept)
-	u.choose(options.Paths)
-	skipped.Protected = u.spareProtected()
-	for _, listed := range kept {
-		p.undoes = append(p.undoes, listed.ID)
-	}
-	// Leaving one entry alone can keep another from its place, so the plan is made afresh until it holds.
-	for known := -1; known < len(u.conflicts); {
-		known = len(u.conflicts)
-		if err := u.fill(); err != nil {
-			return skipped, err
+	p.beginUndo(run)
+	result.Protected = v.choose(u.Paths)
+	// Leaving one entry alone can keep another from its place, so the plan is made afresh until no new conflict comes up.
+	for known := -1; known < len(v.conflicts); {
+		known = len(v.conflicts)
+		if err := v.fill(); err != nil {
+			return result, err
 		}
-		if !options.SkipConflicts {
+		if !u.SkipConflicts {
 			break
 		}
 	}
-	for _, i := range slices.Sorted(maps.Keys(u.conflicts)) {
-		skipped.Paths = append(skipped.Paths, u.steps[i].path())
+	for _, i := range slices.Sorted(maps.Keys(v.conflicts)) {
+		result.Conflicts = append(result.Conflicts, v.steps[i].Path())
 	}
-	skipped.Paths = slices.Compact(skipped.Paths)
-	if len(skipped.Paths) > 0 && !options.SkipConflicts {
-		return skipped, refusal.New(refusal.Conflict, "nothing was undone, because of later changes to %s", ListPaths(skipped.Paths))
+	result.Conflicts = slices.Compact(result.Conflicts)
+	if len(result.Conflicts) > 0 && !u.SkipConflicts {
+		return result, u.refuseConflicts(result.Conflicts)
 	}
-	p.partial = len(skipped.Paths) > 0 || slices.Contains(u.chosen, false)
-	p.Summary = undoSummary(kept, options.Paths)
-	return skipped, nil
+	p.partial = len(result.Conflicts) > 0 || slices.Contains(v.chosen, false)
+	p.Summary = undoSummary(run, u.Paths)
+	return result, nil
 }
 
-// ListPaths names the first few paths, and counts the rest.
-func ListPaths(paths []project.Path) string {
-	const named = 20
-	names := make([]string, min(len(paths), named))
-	for i := range names {
-		names[i] = paths[i].String()
+// beginUndo marks the plan as the undo of a run, and lets it write wherever the tasks could that made those changes.
+func (p *Plan) beginUndo(run []history.Listed) {
+	var writes []project.Path
+	for _, listed := range run {
+		p.undoes = append(p.undoes, listed.ID)
+		writes = append(writes, listed.Writes...)
 	}
-	if len(paths) > named {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(paths)-named)
+	if len(writes) > 0 {
+		slices.Sort(writes)
+		p.origin.Writes = slices.Compact(writes)
+		p.project = p.project.ForRun(p.history.Files, slices.Concat(p.project.Settings().Write, p.origin.Writes))
 	}
-	return strings.Join(names, ", ")
 }
 
-func undoSummary(run []Listed, paths []project.Path) string {
+func (u Undo) refuseConflicts(paths []project.Path) error {
+	const cause = "nothing was undone, because of later changes to %s"
+	if u.Advice == "" {
+		return refusal.New(refusal.Conflict, cause, listPaths(paths))
+	}
+	return refusal.New(refusal.Conflict, cause+"; %s", listPaths(paths), u.Advice)
+}
+
+func (r UndoResult) notes() (notes []string) {
+	if len(r.Conflicts) > 0 {
+		notes = append(notes, "left alone, because of later changes: "+listPaths(r.Conflicts))
+	}
+	if len(r.Protected) > 0 {
+		notes = append(notes, "left alone for the owner to look at, because they are protected: "+listPaths(r.Protected))
+	}
+	if len(r.Gone) > 0 {
+		notes = append(notes, fmt.Sprintf("left alone, because their copies are gone: %d of the changes, from %s on", len(r.Gone), r.Gone[0].ID))
+	}
+	return notes
+}
+
+func undoSummary(run []history.Listed, paths []project.Path) string {
 	verb, what := "undo", run[0].Summary
 	if len(run) > 1 {
 		what = fmt.Sprintf("%d changes, from %s on", len(run), what)
@@ -105,262 +170,20 @@ func undoSummary(run []Listed, paths []project.Path) string {
 		what = strings.TrimPrefix(what, "redo: ")
 	}
 	if len(paths) > 0 {
-		what += ", for " + ListPaths(paths)
+		what += ", for " + listPaths(paths)
 	}
 	return verb + ": " + what
 }
 
-// undoing is the work on one undo.
-type undoing struct {
-	plan   *Plan
-	copies *copies
-	run    []Listed
-	// steps are the run's net effect. The next three are by their index.
-	steps     []step
-	chosen    []bool
-	conflicts map[int]bool
-	// found has the entries that the run left, where they are still there.
-	found []spot
-	// moved has the folders that the run moved, by their earlier paths.
-	moved map[project.Path]*node
-	// later is nil until it is needed.
-	later *laterWork
-}
-
-func (u *undoing) choose(paths []project.Path) {
-	u.chosen = make([]bool, len(u.steps))
-	for i, s := range u.steps {
-		u.chosen[i] = len(paths) == 0 || slices.ContainsFunc(paths, func(path project.Path) bool {
-			// A folder above the path comes back or goes with it, but is not moved for its sake.
-			above := !s.Moved && !s.setsMode() && s.kind() == ports.Directory && path.Within(s.path())
-			return above || s.From != project.Top && s.From.Within(path) || s.To != project.Top && s.To.Within(path)
-		})
+// listPaths names the first few paths, and counts the rest.
+func listPaths(paths []project.Path) string {
+	const named = 20
+	names := make([]string, min(len(paths), named))
+	for i := range names {
+		names[i] = paths[i].String()
 	}
-}
-
-// spareProtected keeps a run that touched protected files undoable for the rest. The
-// owner may have saved those while it ran, and no undo is to take that back.
-func (u *undoing) spareProtected() (spared []project.Path) {
-	if !slices.ContainsFunc(u.run, func(listed Listed) bool { return listed.InPlace }) {
-		return nil
+	if len(paths) > named {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(paths)-named)
 	}
-	for i, s := range u.steps {
-		if u.chosen[i] && refusal.Is(u.plan.check(s.path(), s.kind()), refusal.Protected) {
-			u.chosen[i], spared = false, append(spared, s.path())
-		}
-	}
-	return spared
-}
-
-// fill makes the plan from the steps that are not known to conflict, and notes those that do.
-func (u *undoing) fill() error {
-	p := u.plan
-	p.tree, p.net = newTree(), nil
-	u.found, u.moved = make([]spot, len(u.steps)), map[project.Path]*node{}
-	var active []int
-	for i := range u.steps {
-		stands, err := u.examine(i)
-		if err != nil {
-			return err
-		}
-		if stands {
-			active = append(active, i)
-		}
-	}
-	for _, i := range active {
-		if u.steps[i].Moved {
-			u.found[i].node.detach()
-		}
-	}
-	for _, i := range slices.Backward(active) {
-		if u.steps[i].Before == nil {
-			if err := u.takeAway(u.found[i]); err != nil {
-				return err
-			}
-		}
-	}
-	slices.SortStableFunc(active, func(a, b int) int { return cmp.Compare(u.steps[a].From, u.steps[b].From) })
-	for _, i := range active {
-		if u.steps[i].Before != nil {
-			if err := u.putBack(i); err != nil {
-				return err
-			}
-		}
-	}
-	return u.takeAwayLeftFolders()
-}
-
-// locate is [Plan.locate] for a path whose folders may have become files, which then holds nothing.
-func (u *undoing) locate(path project.Path) (at spot, reachable bool, err error) {
-	at, err = u.plan.locate(path)
-	if refusal.Is(err, refusal.InvalidPath, refusal.Exists) || err == nil && !hostpath.SameName(string(at.path), string(path)) {
-		return spot{path: path}, false, nil
-	}
-	return at, err == nil, err
-}
-
-// holds reports whether a spot has the content of a state.
-func (u *undoing) holds(at spot, want *state) (bool, error) {
-	if at.node == nil || want == nil || at.node.kind != want.Kind {
-		return false, nil
-	}
-	if err := u.plan.describe(at.node); err != nil {
-		return false, err
-	}
-	return holdSame(at.node.after, want, at.path)
-}
-
-// examine reports whether a step is to be taken back. It notes a conflict unless that has happened already.
-func (u *undoing) examine(i int) (stands bool, err error) {
-	s := u.steps[i]
-	wanted := u.chosen[i] && !u.conflicts[i] && s.kind() != ports.Special
-	if s.After != nil && (wanted || s.Moved && s.kind() == ports.Directory) {
-		if u.found[i], _, err = u.locate(s.To); err != nil {
-			return false, err
-		}
-		switch {
-		case u.found[i].kind() != ports.Directory:
-		case s.Moved:
-			u.moved[s.From] = u.found[i].node
-		case s.Before == nil:
-			// One listing spares a walk from the top for each file in it.
-			if err := u.plan.list(u.found[i].node); err != nil {
-				return false, err
-			}
-		}
-	}
-	if !wanted {
-		return false, nil
-	}
-	if stands, err = u.holds(u.found[i], s.After); err != nil {
-		return false, err
-	}
-	stands = stands || s.After == nil
-	conflict := s.mixed
-	if !stands {
-		undone, err := u.isUndone(s, u.found[i])
-		if err != nil {
-			return false, err
-		}
-		conflict = !undone
-	}
-	if !conflict && (s.Moved && stands || s.Before == nil && !stands) {
-		if conflict, err = u.strands(s); err != nil {
-			return false, err
-		}
-	}
-	if conflict {
-		u.conflicts[i] = true
-	}
-	return stands && !conflict, nil
-}
-
-// isUndone reports whether an entry that is not as the step left it is as the step found it.
-func (u *undoing) isUndone(s step, at spot) (bool, error) {
-	if s.Before == nil {
-		return at.node == nil, nil
-	}
-	if s.Moved || at.node == nil {
-		var err error
-		if at, _, err = u.locate(s.From); err != nil {
-			return false, err
-		}
-	}
-	return u.holds(at, s.Before)
-}
-
-// restoreOver is the earlier state of a file that the step replaced and that is
-// as now. The permissions and attributes that someone has given it since stay.
-func (s step) restoreOver(now *state) *state {
-	again, left, have := s.Before.restore(), s.After.Permissions, now.Permissions
-	if len(left.Exact) == 0 {
-		return again // the step made it anew, so what it left is not known
-	}
-	if have.Mode != left.Mode {
-		again.Permissions.Mode = have.Mode
-	}
-	if !bytes.Equal(have.Exact, left.Exact) {
-		again.Permissions.Exact = have.Exact
-	}
-	for _, attribute := range have.Attributes {
-		sameName := func(other ports.Attribute) bool { return bytes.Equal(other.Name, attribute.Name) }
-		if i := slices.IndexFunc(left.Attributes, sameName); i < 0 || !bytes.Equal(left.Attributes[i].Value, attribute.Value) {
-			others := slices.DeleteFunc(slices.Clone(again.Permissions.Attributes), sameName)
-			again.Permissions.Attributes = append(others, attribute)
-		}
-	}
-	return again
-}
-
-// takeAway removes what the run made. A folder that has come to hold other things stays, and is no conflict.
-func (u *undoing) takeAway(at spot) error {
-	if at.node.kind == ports.Directory {
-		if err := u.plan.list(at.node); err != nil || !at.node.isEmpty() {
-			return err
-		}
-	}
-	u.plan.admit(at.node, at.path)
-	if err := u.plan.checkMade(at.path, at.node.kind); err != nil {
-		return err
-	}
-	return u.plan.remove(at.node)
-}
-
-// current says where an earlier path is in the plan's tree: a folder whose move is left alone keeps its later name.
-func (u *undoing) current(earlier project.Path) (project.Path, bool) {
-	for above, _ := earlier.Split(); above != project.Top; above, _ = above.Split() {
-		if folder := u.moved[above]; folder != nil {
-			path, attached := u.plan.tree.path(folder)
-			return path.Join(string(earlier.Below(above))), attached
-		}
-	}
-	return earlier, true
-}
-
-// putBack gives an entry of the earlier tree its content and its place again.
-func (u *undoing) putBack(i int) error {
-	p, s, found := u.plan, u.steps[i], u.found[i]
-	if s.destroys() && s.writes() {
-		p.admit(found.node, found.path)
-		if err := cmp.Or(p.check(found.path, s.kind()), p.keep(found.node)); err != nil {
-			return err
-		}
-		var err error
-		if again := s.restoreOver(found.node.after); s.setsMode() {
-			err = p.setMode(found, again.Permissions.Mode)
-		} else {
-			_, err = p.put(found, again)
-		}
-		if err != nil || !s.Moved {
-			return err
-		}
-	}
-	path, reachable := u.current(s.From)
-	var at spot
-	var err error
-	if reachable {
-		if at, reachable, err = u.locate(path); err != nil {
-			return err
-		}
-	}
-	if !reachable || at.node != nil {
-		back, err := u.holds(at, s.Before)
-		if s.Moved || !back {
-			u.conflicts[i] = true
-		}
-		return err
-	}
-	if s.Moved {
-		if err := p.checkMove(found.node, found.path, at.path); err != nil {
-			return err
-		}
-		return p.attach(found.node, at)
-	}
-	// A key that was deleted while it was visible comes back hidden.
-	p.admitPath(at.path)
-	if err := p.checkMade(at.path, s.kind()); err != nil {
-		return err
-	}
-	_, err = p.put(at, s.Before.restore())
-	return err
+	return strings.Join(names, ", ")
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/hostkeep/hostkeep/adapters/localfs"
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
-	"github.com/hostkeep/hostkeep/core/files"
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 )
 
@@ -60,11 +60,11 @@ func TestGoingBackSparesWhatTheOwnerDidInBetween(t *testing.T) {
 	}
 	k.run("append edited 2", "append remade 2", "delete folder")
 	k.conflicts(testkit.Map{"change": first, "and_later": true}, "later changes to edited, remade;")
-	if note := k.undoAsOwner(files.Undo{UndoOptions: change.UndoOptions{SkipConflicts: true}}).Fact("note"); !strings.HasSuffix(note, ": edited, remade") {
+	if note := k.undoAsOwner(change.Undo{SkipConflicts: true}).Fact("note"); !strings.HasSuffix(note, ": edited, remade") {
 		t.Errorf("the note is %q", note)
 	}
 	requireTree(t, "with those skipped", visibleFiles(w), model{"edited": "the owner's\n2\n", "remade": "the owner's\n2\n", "folder/mine": "the owner's\n"})
-	if k.listed(change.Filter{Last: first})[0].UndoneBy != "" {
+	if k.listed(history.Filter{Last: first})[0].UndoneBy != "" {
 		t.Error("a change that is only partly undone is listed as undone")
 	}
 }
@@ -75,7 +75,7 @@ func TestOnlyTheNamedFilesAreUndone(t *testing.T) {
 	k := openPlain(w)
 	k.run("move a e", "delete c")
 	k.run("append e/a x", "append e/b/a y")
-	k.undoAsOwner(files.Undo{UndoOptions: change.UndoOptions{Paths: []project.Path{"e/a", "c/d/b"}}})
+	k.undoAsOwner(change.Undo{Paths: []project.Path{"e/a", "c/d/b"}})
 	want := model{"b": "first b\n", "c/d/b": "first c/d/b\n", "e/a": "first a/a\n", "e/b/a": "first a/b/a\ny\n", "e/b/c": "first a/b/c\n"}
 	requireTree(t, "after the undo", visibleFiles(w), want)
 }
@@ -132,7 +132,7 @@ func TestChangesAreChosenByClientProjectAndTime(t *testing.T) {
 		k.Call(t.Context(), core.Unrestricted(client), "script", fmt.Appendf(nil, `{"lines": ["write f %s"]}`, client))
 		now = now.AddDate(0, 0, 5)
 	}
-	for want, filter := range map[string]change.Filter{
+	for want, filter := range map[string]history.Filter{
 		" phone laptop#key laptop": {Project: "demo", Roots: []string{w.Root}},
 		" laptop#key laptop":       {ClientName: "laptop"},
 		" laptop":                  {Client: "laptop"},
@@ -156,7 +156,7 @@ func TestAChangeIsShownAsItWasMade(t *testing.T) {
 	k := openPlain(w)
 	k.run("write f ++three", "copy picture second")
 	k.run("delete f")
-	diff := k.diff(k.listed(change.Filter{})[1])
+	diff := k.diff(k.listed(history.Filter{})[1])
 	if len(diff) != 2 || diff[0].Added != 1 || diff[0].Removed != 2 || diff[0].Unseen || !diff[1].Unseen || diff[1].Headline != "create second (4 bytes)" {
 		t.Errorf("shown as %+v", diff)
 	}

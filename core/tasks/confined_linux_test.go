@@ -17,10 +17,10 @@ import (
 
 	"github.com/hostkeep/hostkeep"
 	"github.com/hostkeep/hostkeep/adapters/process"
-	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/conformance/fixture"
+	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -340,7 +340,7 @@ func TestTheNextStartSetsAsideWhatAKilledHostkeepsTaskCreated(t *testing.T) {
 
 func TestAfterACrashOnlyWhatReallyCameLaterIsTheOwners(t *testing.T) {
 	w := testkit.New(t)
-	history := w.Open().Keeper.History()
+	kept := w.Open().Keeper.History()
 	w.Put(".exrc", "")
 	// The kernel stamps files by a coarser clock than ours.
 	stamp := func(path string) time.Time {
@@ -352,8 +352,8 @@ func TestAfterACrashOnlyWhatReallyCameLaterIsTheOwners(t *testing.T) {
 	testkit.Must(t, os.Chtimes(w.Path(".exrc"), time.Time{}, time.Now().Add(time.Hour)))
 	until := stamp("last")
 	testkit.Eventually(t, "the task's time is up", func() bool { return stamp(".mcp.json").After(until) })
-	loan := &change.Lease{ID: "abcdef", Process: "dead", Root: w.Root, Until: until, Folders: []project.Path{project.Top}}
-	testkit.Must(t, history.AddLease(loan))
+	loan := &history.Lease{ID: "abcdef", Process: "dead", Root: w.Root, Until: until, Folders: []project.Path{project.Top}}
+	testkit.Must(t, kept.AddLease(loan))
 	w.Open()
 	if got := strings.Join(setAside(t, w), " "); got != ".exrc! .mcp.json last" {
 		t.Errorf("got %s", got)

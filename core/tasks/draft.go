@@ -8,9 +8,11 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/change"
+	"github.com/hostkeep/hostkeep/core/internal/apply"
 	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
@@ -61,7 +63,7 @@ const manyEntries = 1000
 
 // finishDraft lands the draft, hands it on or throws it away, and then lets go of it.
 func (l *launch) finishDraft(ctx context.Context, record *runner.Record) {
-	var outcome change.Outcome
+	var outcome history.Outcome
 	var err error
 	switch {
 	case record.State != runner.Exited:
@@ -89,9 +91,11 @@ func (l *launch) finishDraft(ctx context.Context, record *runner.Record) {
 
 // discard says what a run that may write nothing has left in its draft.
 func (l *launch) discard(ctx context.Context, record *runner.Record) {
-	plan := l.engine.keeper.History().NewPlan(ctx, l.in)
-	defer plan.Close()
-	outcome, err := plan.Land(change.Draft{Origin: change.Origin{Run: record.ID}, Files: l.draft, Before: l.survey.files}, nil, 0)
+	kept := l.engine.keeper.History()
+	tx := change.Begin(ctx, kept, l.in)
+	defer tx.Close()
+	draft := change.Draft{Origin: history.Origin{Run: record.ID}, Files: l.draft, Before: l.survey.files}
+	outcome, err := change.Land(kept, tx.Plan, draft, nil, 0)
 	if err != nil {
 		record.Note("what it wrote in the project was thrown away")
 	}
@@ -104,37 +108,35 @@ func (l *launch) discard(ctx context.Context, record *runner.Record) {
 
 // land makes one change of what a task that has exited did inside its writes, and throws the rest away.
 // The task's approval covers that. The configuration may have changed since, and holds as it is now.
-func (l *launch) land(ctx context.Context, record *runner.Record) (outcome change.Outcome, err error) {
+func (l *launch) land(ctx context.Context, record *runner.Record) (outcome history.Outcome, err error) {
 	in, err := l.currentProject(ctx)
 	if err != nil {
 		return outcome, err
 	}
-	history, writes := l.engine.keeper.History(), l.stillWrites(in)
-	unlock, err := history.Lock(ctx, in.Root())
+	kept, writes := l.engine.keeper.History(), l.stillWrites(in)
+	unlock, err := apply.Lock(ctx, kept, in.Root())
 	if err != nil {
 		return outcome, err
 	}
 	defer unlock()
-	plan := history.NewPlan(ctx, in)
-	defer plan.Close()
-	made := change.Record{ID: history.NewID(), Client: l.client.Name, Tool: l.tool, Origin: change.Origin{Run: record.ID, Task: l.name, Writes: writes}}
-	outcome, err = landDraft(plan, change.Draft{Origin: made.Origin, Files: l.draft, Before: l.survey.files}, writes, l.mostLanded)
+	tx := change.Begin(ctx, kept, in)
+	defer tx.Close()
+	made := history.Record{ID: kept.NewID(), Client: l.client.Name, Tool: l.tool, Origin: history.Origin{Run: record.ID, Task: l.name, Writes: writes}}
+	outcome, err = landDraft(kept, tx.Plan, change.Draft{Origin: made.Origin, Files: l.draft, Before: l.survey.files}, writes, l.mostLanded)
 	if err != nil {
 		return outcome, err
 	}
-	var dropped []change.Record
-	if !plan.Empty() {
+	var id string
+	var notes []string
+	if !tx.Plan.Empty() {
 		event := changeEvent(in, made, outcome)
-		if dropped, err = history.Apply(plan, made, func() error { return l.intend(event) }); err != nil {
+		if id, notes, err = tx.Apply(made, func() error { return l.intend(event) }); err != nil {
 			event.Outcome = string(refusal.From(err).Code)
 			l.engine.keeper.Log().Append(event)
 			return outcome, err
 		}
 	}
-	if plan.Undoable() {
-		record.Change = made.ID
-	}
-	record.Notes = slices.Concat(record.Notes, outcomeNotes(in, outcome, notCovered), change.DroppedNotes(dropped))
+	record.Change, record.Notes = id, slices.Concat(record.Notes, outcomeNotes(in, outcome, notCovered), notes)
 	return outcome, nil
 }
 
@@ -163,17 +165,17 @@ func (l *launch) stillWrites(in *project.Project) []project.Path {
 	return slices.Compact(writes)
 }
 
-// landDraft is [change.Plan.Land] with the summary, and the advice on a conflict, for a task or command.
-func landDraft(plan *change.Plan, draft change.Draft, writes []project.Path, limit int64) (change.Outcome, error) {
+// landDraft is [change.Land] with the summary, and the advice on a conflict, for a task or command.
+func landDraft(kept *history.History, plan *change.Plan, draft change.Draft, writes []project.Path, limit int64) (history.Outcome, error) {
 	plan.Summary = summary(draft.Origin)
-	outcome, err := plan.Land(draft, writes, limit)
+	outcome, err := change.Land(kept, plan, draft, writes, limit)
 	if refusal.Is(err, refusal.Conflict) {
 		err = refusal.New(refusal.Conflict, "%s; run it again, with a new request_id if it had one", refusal.From(err).Message)
 	}
 	return outcome, err
 }
 
-func summary(origin change.Origin) string {
+func summary(origin history.Origin) string {
 	const longest = 100
 	if origin.Task != "" {
 		return "task " + origin.Task
@@ -185,7 +187,7 @@ func summary(origin change.Origin) string {
 	return "command " + quote.Name(line)
 }
 
-func changeEvent(in *project.Project, made change.Record, outcome change.Outcome) audit.Record {
+func changeEvent(in *project.Project, made history.Record, outcome history.Outcome) audit.Record {
 	// More would make the record long, so it names the whole project.
 	const mostNamed = 100
 	event := audit.Record{Client: made.Client, Event: eventTaskChange, Outcome: audit.OK, Project: in.Name(), For: made.Tool, Subject: made.Task, Ref: made.ID}

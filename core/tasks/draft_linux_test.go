@@ -15,8 +15,9 @@ import (
 	"github.com/hostkeep/hostkeep/adapters/localfs"
 	"github.com/hostkeep/hostkeep/core/approval"
 	"github.com/hostkeep/hostkeep/core/audit"
-	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/review"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -297,15 +298,14 @@ func TestAFolderThatIsMadeAgainWithAnotherModeIsShownAsThat(t *testing.T) {
 	deleted := s.OK("delete_path", m{"path": "src", "recursive": true}).Fact("change")
 	s.OK("undo_change", m{"change": deleted})
 	s.OK("run_task", runT)
-	run, err := s.Keeper.History().Run(change.Filter{})
+	run, err := s.Keeper.History().Run(history.Filter{})
 	testkit.Must(t, err)
-	diff, err := s.Keeper.History().Diff(t.Context(), run)
+	diff, err := review.Compare(t.Context(), s.Keeper.History(), run, review.Brief)
 	testkit.Must(t, err)
-	defer diff.Close()
 	s.OK("undo_change", m{"change": deleted, "and_later": true})
 	wantTree(t, w, first)
-	if diff.Len() != 1 || modeOf(w, "src") != before {
-		t.Errorf("%d entries differed, and undo left %v", diff.Len(), modeOf(w, "src"))
+	if diff.Count != 1 || modeOf(w, "src") != before {
+		t.Errorf("%d entries differed, and undo left %v", diff.Count, modeOf(w, "src"))
 	}
 }
 

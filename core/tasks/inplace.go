@@ -10,11 +10,13 @@ import (
 	"time"
 
 	"github.com/hostkeep/hostkeep/core/audit"
-	"github.com/hostkeep/hostkeep/core/change"
+	"github.com/hostkeep/hostkeep/core/internal/apply"
+	"github.com/hostkeep/hostkeep/core/internal/baseline"
 	"github.com/hostkeep/hostkeep/core/internal/dirtree"
 	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -27,16 +29,16 @@ const settlingTime = 10 * time.Minute
 // takeLease stores what it takes to settle a run that writes real files: the folders of a confined one with the protected
 // paths in them, since the kernel cannot refuse a new name by pattern, and the earlier state of the files if there is no draft.
 func (l *launch) takeLease(ctx context.Context, run string, folders []project.Path) error {
-	history := l.engine.keeper.History()
-	lease := &change.Lease{ID: run, Process: l.engine.keeper.Process().ID, Client: l.client.Name, Task: l.name, Tool: l.tool, Root: l.in.Root(), Folders: folders}
+	kept := l.engine.keeper.History()
+	lease := &history.Lease{ID: run, Process: l.engine.keeper.Process().ID, Client: l.client.Name, Task: l.name, Tool: l.tool, Root: l.in.Root(), Folders: folders}
 	lease.Placeholders = only(l.missingFiles, func(path project.Path) bool { return slices.Contains(folders, path) })
-	store := func(baseline string) error {
-		unlock, err := history.Lock(ctx, lease.Root)
+	store := func(baselineKey string) error {
+		unlock, err := apply.Lock(ctx, kept, lease.Root)
 		if err != nil {
 			return err
 		}
 		defer unlock()
-		lease.Baseline, lease.Until = baseline, l.engine.keeper.Now().Add(l.definition.Timeout+time.Minute)
+		lease.Baseline, lease.Until = baselineKey, l.engine.keeper.Now().Add(l.definition.Timeout+time.Minute)
 		if len(folders) > 0 {
 			// What another task made may have been set aside since the survey, and must not be made again unnoticed.
 			tree := dirtree.New(l.engine.files, lease.Root)
@@ -44,17 +46,17 @@ func (l *launch) takeLease(ctx context.Context, run string, folders []project.Pa
 				return within(path, folders) && tree.KindAt(path) != ports.Absent
 			})
 		}
-		err = history.AddLease(lease)
+		err = kept.AddLease(lease)
 		if err == nil {
 			l.lease = lease
 			l.addPlaceholders()
 		}
 		return err
 	}
-	kept := func(path project.Path) bool { return !l.in.InScratch(path, ports.Directory) }
-	if writes := l.in.Settings().Write; l.drafter == nil && !l.ownFolder && slices.ContainsFunc(writes, kept) {
+	outsideScratch := func(path project.Path) bool { return !l.in.InScratch(path, ports.Directory) }
+	if writes := l.in.Settings().Write; l.drafter == nil && !l.ownFolder && slices.ContainsFunc(writes, outsideScratch) {
 		lease.Writes, lease.Since = writes, l.survey.began
-		return history.KeepBaseline(ctx, l.in, l.survey.files, store)
+		return baseline.Keep(ctx, kept, l.in, l.survey.files, store)
 	}
 	if len(folders) == 0 {
 		return nil
@@ -79,7 +81,7 @@ func (l *launch) addPlaceholders() {
 }
 
 // removePlaceholders takes away those that the task has left empty.
-func (e *Engine) removePlaceholders(lease *change.Lease) {
+func (e *Engine) removePlaceholders(lease *history.Lease) {
 	for _, path := range lease.Placeholders {
 		above, name := path.Split()
 		// One that stays is part of the task's change.
@@ -93,10 +95,10 @@ func (e *Engine) removePlaceholders(lease *change.Lease) {
 }
 
 // settle ends a lease, however its run ended, and adds what came of that to the run's record. Run is the project for that run.
-func (e *Engine) settle(run *project.Project, lease *change.Lease, record *runner.Record) {
+func (e *Engine) settle(run *project.Project, lease *history.Lease, record *runner.Record) {
 	ctx, cancel := context.WithTimeout(context.Background(), settlingTime)
 	defer cancel()
-	unlock, err := e.keeper.History().Lock(ctx, run.Root())
+	unlock, err := apply.Lock(ctx, e.keeper.History(), run.Root())
 	if err != nil {
 		e.tellOwner(run, lease, record, refusal.Failed, "what the task wrote could not be looked at: "+refusal.From(err).Message)
 		return
@@ -120,7 +122,7 @@ func (e *Engine) settle(run *project.Project, lease *change.Lease, record *runne
 }
 
 // setAside renames the protected paths that a task has made, and reports whether it could look for them.
-func (e *Engine) setAside(ctx context.Context, run *project.Project, lease *change.Lease, record *runner.Record) bool {
+func (e *Engine) setAside(ctx context.Context, run *project.Project, lease *history.Lease, record *runner.Record) bool {
 	knows, id := lease.Knows(), lease.ID[:6]
 	clearing := setAside{files: e.files, in: run, folders: lease.Folders, id: id, known: func(path project.Path, info ports.Info) bool {
 		// Days may have passed since a crash, and what appeared after the task's time was up is the owner's.
@@ -140,28 +142,28 @@ func (e *Engine) setAside(ctx context.Context, run *project.Project, lease *chan
 }
 
 // tellOwner puts a note about protected paths in the answer, the log and the journal.
-func (e *Engine) tellOwner(in *project.Project, lease *change.Lease, record *runner.Record, failure refusal.Code, note string) {
+func (e *Engine) tellOwner(in *project.Project, lease *history.Lease, record *runner.Record, failure refusal.Code, note string) {
 	record.Note(note)
 	e.keeper.Report(fmt.Errorf("task %s in %s: %s", lease.Task, in.Name(), note))
 	e.keeper.Log().Append(audit.Record{Client: lease.Client, Event: eventSetAside, Outcome: cmp.Or(string(failure), audit.OK), Project: in.Name(), Subject: lease.Task})
 }
 
 // observe keeps what the task did to the real files as a change.
-func (e *Engine) observe(ctx context.Context, run *project.Project, lease *change.Lease, record *runner.Record) {
-	made := change.Record{Client: lease.Client, Tool: lease.Tool, Origin: change.Origin{Run: lease.ID, Task: lease.Task, Writes: lease.Writes, InPlace: true}}
+func (e *Engine) observe(ctx context.Context, run *project.Project, lease *history.Lease, record *runner.Record) {
+	made := history.Record{Client: lease.Client, Tool: lease.Tool, Origin: history.Origin{Run: lease.ID, Task: lease.Task, Writes: lease.Writes, InPlace: true}}
 	made.Summary = summary(made.Origin)
-	var outcome change.Outcome
-	var err error
-	if made.ID, outcome, err = e.keeper.History().Observe(ctx, run, lease, made, e.listings()); err != nil {
+	observed, err := baseline.Observe(ctx, e.keeper.History(), run, lease, made, e.listings())
+	if err != nil {
 		e.keeper.Report(fmt.Errorf("keep what task %s wrote in %s: %w", lease.Task, run.Name(), err))
 		record.Note("what it wrote could not be kept for undo: " + refusal.From(err).Message)
 		return
 	}
-	record.Change = made.ID
-	record.Note(outcomeNotes(run, outcome, "")...)
+	made.ID, record.Change = observed.Change, observed.Change
+	record.Note(outcomeNotes(run, observed.Outcome, "")...)
+	record.Note(observed.Notes...)
 	if made.ID != "" {
 		record.Note("it ran on the real files, so the change may include what others saved meanwhile")
-		e.keeper.Log().Append(changeEvent(run, made, outcome))
+		e.keeper.Log().Append(changeEvent(run, made, observed.Outcome))
 	}
 }
 

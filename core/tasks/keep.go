@@ -14,6 +14,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/internal/lib/digest"
 	"github.com/hostkeep/hostkeep/internal/lib/state"
 	"github.com/hostkeep/hostkeep/ports"
@@ -134,7 +135,7 @@ func mayPass(ctx context.Context, err error) bool {
 }
 
 func (k *keeping) open(record runner.Record) (change.Draft, error) {
-	draft := change.Draft{Origin: change.Origin{Run: record.ID, Command: k.command}}
+	draft := change.Draft{Origin: history.Origin{Run: record.ID, Command: k.command}}
 	drafter, err := k.engine.drafter(k.call.Project)
 	var files ports.FolderDraft
 	if err == nil {
@@ -165,7 +166,7 @@ func (k *keeping) open(record runner.Record) (change.Draft, error) {
 func (k *keeping) propose(ctx context.Context, draft change.Draft, result *runner.Record) error {
 	answer, err := k.call.Change(ctx, func(plan *change.Plan) (answer core.Answer, err error) {
 		in := k.call.Project
-		outcome, err := landDraft(plan, draft, in.Settings().Write, k.call.Limits.UnpackedBytes)
+		outcome, err := landDraft(k.engine.keeper.History(), plan, draft, in.Settings().Write, k.call.Limits.UnpackedBytes)
 		for _, note := range outcomeNotes(in, outcome, ", as the project's write setting does not cover it") {
 			answer = answer.With("note", note)
 		}

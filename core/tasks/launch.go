@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core"
-	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/internal/dirtree"
 	"github.com/hostkeep/hostkeep/core/internal/egress"
 	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -49,7 +49,7 @@ type launch struct {
 
 	// These are set as the run starts: draft if it has one, lease if it can write real files, and box if it is confined.
 	draft ports.FolderDraft
-	lease *change.Lease
+	lease *history.Lease
 	box   *ports.Sandbox
 	// missingFiles are the files among the task's writes that are not there yet.
 	missingFiles []project.Path

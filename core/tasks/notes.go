@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -14,7 +14,7 @@ import (
 const mostListed = 10
 
 // outcomeNotes tell a client what became of all that a run wrote. WhyDiscarded follows "thrown away".
-func outcomeNotes(in *project.Project, outcome change.Outcome, whyDiscarded string) (notes []string) {
+func outcomeNotes(in *project.Project, outcome history.Outcome, whyDiscarded string) (notes []string) {
 	add := func(label string, paths []project.Path) {
 		if len(paths) > 0 {
 			notes = append(notes, label+" "+listPaths(paths))

@@ -6,9 +6,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/internal/review"
 )
 
@@ -20,8 +20,8 @@ const mostRuns = 1000
 
 var errNotKept = refusal.New(refusal.NotFound, "this change is no longer kept")
 
-func (c *Console) stretchOf(id string) (change.Stretch, error) {
-	stretch, err := c.options.Keeper.History().StretchOf(id)
+func (c *Console) stretchOf(id string) (review.Stretch, error) {
+	stretch, err := review.StretchOf(c.options.Keeper.History(), id)
 	if refusal.Is(err, refusal.NotFound) {
 		err = errNotKept
 	}
@@ -57,15 +57,15 @@ func (c *Console) work(e echo.Context, query diffQuery) (*review.Work, error) {
 }
 
 func (c *Console) oneChange(e echo.Context, query diffQuery) (review.Diff, error) {
-	history := c.options.Keeper.History()
-	one, err := history.Find(query.ID)
+	kept := c.options.Keeper.History()
+	one, err := kept.Find(query.ID)
 	if refusal.Is(err, refusal.NotFound) {
 		err = errNotKept
 	}
 	if err != nil {
 		return review.Diff{}, err
 	}
-	return review.Compare(e.Request().Context(), history, []change.Listed{one}, query.bounds())
+	return review.Compare(e.Request().Context(), kept, []history.Listed{one}, query.bounds())
 }
 
 // runs are the tasks and commands around a stretch, newest first, also those that changed nothing.
@@ -77,7 +77,7 @@ func (c *Console) runs(e echo.Context) ([]activityRow, error) {
 	return withIndex(c.index, func() ([]activityRow, error) { return c.index.runs(stretch) })
 }
 
-func (x *journalIndex) runs(stretch change.Stretch) (rows []activityRow, _ error) {
+func (x *journalIndex) runs(stretch review.Stretch) (rows []activityRow, _ error) {
 	from, until := stretch.Period()
 	client, project := x.clients.find(stretch.Client), x.projects.find(stretch.Project)
 	for i, entry := range slices.Backward(x.entries) {

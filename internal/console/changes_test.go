@@ -12,7 +12,6 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/audit"
-	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/internal/conformance/fixture"
 	"github.com/hostkeep/hostkeep/internal/review"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
@@ -71,7 +70,7 @@ func TestAStretchIsShownForwardsWhateverCameLater(t *testing.T) {
 	client.As(core.Unrestricted("other")).OK("write_file", write("a", "theirs\n"))
 	c := newCaller(t, client.Keeper)
 
-	if list := get[struct{ Stretches []change.Stretch }](c, "/api/stretches?limit=9").Stretches; len(list) != 2 || list[1].ID != first {
+	if list := get[struct{ Stretches []review.Stretch }](c, "/api/stretches?limit=9").Stretches; len(list) != 2 || list[1].ID != first {
 		t.Fatalf("the list is %+v", list)
 	}
 	work := c.work(last)

@@ -21,9 +21,9 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/approval"
-	"github.com/hostkeep/hostkeep/core/files"
 	"github.com/hostkeep/hostkeep/core/keys"
 	"github.com/hostkeep/hostkeep/core/programs"
+	"github.com/hostkeep/hostkeep/internal/review"
 	"github.com/hostkeep/hostkeep/internal/widgets"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -51,7 +51,7 @@ type Options struct {
 	Dashboard *widgets.Dashboard
 	PacksOn   func() bool
 	// UndoRules must not ask for approval, since the owner has just pressed the button.
-	UndoRules files.Rules
+	UndoRules review.Rules
 	ErrorLog  *log.Logger
 }
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/hostkeep/hostkeep/core/change"
+	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/internal/review"
 )
 
@@ -23,7 +23,7 @@ type stretchList struct {
 }
 
 type listedStretch struct {
-	change.Stretch
+	review.Stretch
 	Totals totals `json:"totals,omitzero"`
 }
 
@@ -43,8 +43,8 @@ func (c *Console) cachedTotals(id string) totals {
 	return found
 }
 
-func (c *Console) countTotals(ctx context.Context, history *change.History, stretch change.Stretch) error {
-	work, err := review.Read(ctx, history, stretch, review.Brief)
+func (c *Console) countTotals(ctx context.Context, kept *history.History, stretch review.Stretch) error {
+	work, err := review.Read(ctx, kept, stretch, review.Brief)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -58,8 +58,8 @@ func (c *Console) countTotals(ctx context.Context, history *change.History, stre
 }
 
 func (c *Console) stretches(e echo.Context, query stretchesQuery) (stretchList, error) {
-	history := c.options.Keeper.History()
-	found, more, err := history.Stretches(change.Filter{}, max(query.Limit, 1))
+	kept := c.options.Keeper.History()
+	found, more, err := review.Stretches(kept, history.Filter{}, max(query.Limit, 1))
 	if err != nil {
 		return stretchList{}, err
 	}
@@ -68,7 +68,7 @@ func (c *Console) stretches(e echo.Context, query stretchesQuery) (stretchList, 
 		switch {
 		case c.cachedTotals(stretch.ID).version == stretch.Version:
 		case query.Count:
-			if err := c.countTotals(e.Request().Context(), history, stretch); err != nil {
+			if err := c.countTotals(e.Request().Context(), kept, stretch); err != nil {
 				return stretchList{}, err
 			}
 		default:

@@ -7,9 +7,9 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
-	"github.com/hostkeep/hostkeep/core/files"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/history/delta"
 	"github.com/hostkeep/hostkeep/internal/review"
 )
 
@@ -25,8 +25,8 @@ type undoRequest struct {
 }
 
 // undoFor skips conflicts, since the preview names them and nothing else than what it showed is done.
-func (c *Console) undoFor(request undoRequest) (files.Undo, error) {
-	undo := files.Undo{Change: request.Change, UndoOptions: change.UndoOptions{SkipConflicts: true}}
+func (c *Console) undoFor(request undoRequest) (change.Undo, error) {
+	undo := change.Undo{Change: request.Change, SkipConflicts: true}
 	if request.Path != project.Top {
 		undo.Paths = []project.Path{request.Path}
 	}
@@ -43,7 +43,7 @@ type undoPreview struct {
 	// Diff is what the undo would do to the files as they are now.
 	Diff   review.Diff `json:"diff"`
 	Digest string      `json:"digest"`
-	// These are left alone, as [change.Skipped] says why. Missed counts the changes whose copies are gone.
+	// These are left alone, as [change.UndoResult] says why. Missed counts the changes whose copies are gone.
 	Conflicts []project.Path `json:"conflicts"`
 	Protected []project.Path `json:"protected"`
 	Missed    int            `json:"missed"`
@@ -55,12 +55,12 @@ func (c *Console) previewUndo(e echo.Context, request undoRequest) (preview undo
 		return preview, err
 	}
 	ctx := e.Request().Context()
-	undo.Inspect = func(plan *change.Plan, skipped change.Skipped) (err error) {
-		preview = undoPreview{Digest: plan.Digest(), Conflicts: skipped.Paths, Protected: skipped.Protected, Missed: len(skipped.Changes)}
-		preview.Diff, err = review.Collect(ctx, plan.Diff(), pageBounds)
+	undo.Inspect = func(result change.UndoResult) (err error) {
+		preview = undoPreview{Digest: delta.Digest(result.Steps), Conflicts: result.Conflicts, Protected: result.Protected, Missed: len(result.Gone)}
+		preview.Diff, err = review.Collect(ctx, result.Steps, pageBounds)
 		return err
 	}
-	err = c.perform(ctx, files.PreviewUndo(c.options.Keeper.History(), undo, c.options.UndoRules))
+	err = c.perform(ctx, review.PreviewUndo(c.options.Keeper.History(), undo, c.options.UndoRules))
 	return preview, err
 }
 
@@ -72,14 +72,14 @@ func (c *Console) undo(e echo.Context, request undoRequest) (none, error) {
 	}
 	outdated := refusal.New(refusal.Conflict, "the files have changed since this preview, so nothing was done")
 	asPreviewed := false
-	undo.Inspect = func(plan *change.Plan, _ change.Skipped) error {
-		asPreviewed = plan.Digest() == request.Digest
+	undo.Inspect = func(result change.UndoResult) error {
+		asPreviewed = delta.Digest(result.Steps) == request.Digest
 		if !asPreviewed {
 			return outdated
 		}
 		return nil
 	}
-	err = c.perform(context.WithoutCancel(e.Request().Context()), files.OwnerUndo(c.options.Keeper.History(), undo, c.options.UndoRules))
+	err = c.perform(context.WithoutCancel(e.Request().Context()), review.Undo(c.options.Keeper.History(), undo, c.options.UndoRules))
 	if err == nil && !asPreviewed {
 		err = outdated
 	}

@@ -1,13 +1,14 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
-	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/ports"
+	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/history/delta"
 )
 
 // readBytes bounds how much is read for one diff.
@@ -42,46 +43,43 @@ type Diff struct {
 
 // File is one file, link or folder. A folder that was made or deleted with its contents is left out.
 type File struct {
-	change.FileDiff
+	delta.FileDiff
 	// Path is the later one, if it has two.
 	Path project.Path `json:"path"`
 	// Deferred says that the patch was left out. Ask for this path alone to get it.
 	Deferred bool `json:"deferred,omitempty"`
 }
 
-// Compare returns the net effect of a run of changes.
-func Compare(ctx context.Context, history *change.History, run []change.Listed, bounds Bounds) (Diff, error) {
-	source, err := history.Diff(ctx, run)
+// Compare returns the net effect of a run of changes in one folder, as they were made.
+func Compare(ctx context.Context, h *history.History, run []history.Listed, bounds Bounds) (Diff, error) {
+	reader := h.NewReader()
+	defer reader.Close()
+	kept, gone := history.SplitGone(run)
+	steps, err := reader.Net(ctx, kept, delta.IgnoreTimes)
 	if err != nil {
 		return Diff{}, err
 	}
-	defer source.Close()
-	return Collect(ctx, source, bounds)
+	diff, err := Collect(ctx, steps, bounds)
+	diff.Missed, diff.empty = len(gone), len(steps)+len(gone) == 0
+	return diff, err
 }
 
-// Collect reads a diff.
-func Collect(ctx context.Context, source *change.Diff, bounds Bounds) (Diff, error) {
-	diff := Diff{Files: []File{}, Missed: len(source.Missed), empty: source.Len()+len(source.Missed) == 0}
-	parents := map[project.Path]bool{}
-	for i := range source.Len() {
-		outline, _ := source.Outline(i)
-		parent, _ := pathOf(outline).Split()
-		parents[parent] = true
-	}
+// Collect compares the files of a change's steps.
+func Collect(ctx context.Context, steps []delta.Step, bounds Bounds) (Diff, error) {
+	diff := Diff{Files: []File{}}
 	mayRead, room := int64(readBytes), bounds.TotalBytes
-	for i := range source.Len() {
-		outline, size := source.Outline(i)
-		file := File{FileDiff: outline, Path: pathOf(outline)}
-		if file.Kind == ports.Directory && !file.Moved && parents[file.Path] || !bounds.admits(file) {
+	for _, s := range delta.WithoutImplied(steps) {
+		if !bounds.admits(s) {
 			continue
 		}
-		if size > mayRead {
-			file.Deferred = true
+		file := File{Path: s.Path()}
+		if s.ComparedSize() > mayRead {
+			file.FileDiff, file.Deferred = s.Outline(), true
 			diff.Unread++
-		} else if err := file.read(ctx, source, i); err != nil {
+		} else if err := cmp.Or(file.compare(s), ctx.Err()); err != nil {
 			return Diff{}, err
 		} else {
-			mayRead -= size
+			mayRead -= s.ComparedSize()
 		}
 		diff.Count++
 		diff.Added += file.Added
@@ -97,26 +95,18 @@ func Collect(ctx context.Context, source *change.Diff, bounds Bounds) (Diff, err
 	return diff, nil
 }
 
-func (f *File) read(ctx context.Context, source *change.Diff, i int) (err error) {
-	f.FileDiff, err = source.File(i)
+func (f *File) compare(s delta.Step) (err error) {
+	f.FileDiff, err = s.Compare()
 	// One copy that is gone or damaged must not hide the other files.
 	if refusal.Is(err, refusal.NotFound, refusal.Conflict) {
 		f.Unseen = true
-	} else if err != nil {
-		return err
+		return nil
 	}
-	return ctx.Err()
+	return err
 }
 
-func pathOf(file change.FileDiff) project.Path {
-	if file.After != nil {
-		return file.After.Path
-	}
-	return file.Before.Path
-}
-
-func (b Bounds) admits(file File) bool {
+func (b Bounds) admits(s delta.Step) bool {
 	return len(b.Paths) == 0 || slices.ContainsFunc(b.Paths, func(path project.Path) bool {
-		return file.Path.Within(path) || file.Before != nil && file.Before.Path.Within(path)
+		return s.Path().Within(path) || s.Before != nil && s.From.Within(path)
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/hostkeep/hostkeep/core/audit"
-	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/trail"
@@ -20,7 +19,7 @@ func IsRun(record audit.Record) bool {
 }
 
 // Runs returns the records of the client's runs around a stretch, oldest first, also of those that changed nothing.
-func Runs(ctx context.Context, journal ports.Journal, stretch change.Stretch) (runs []audit.Record, _ error) {
+func Runs(ctx context.Context, journal ports.Journal, stretch Stretch) (runs []audit.Record, _ error) {
 	from, until := stretch.Period()
 	for record, err := range trail.Select(ctx, journal, trail.Filter{Since: from}) {
 		if err != nil || !record.Time.Before(until) {

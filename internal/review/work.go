@@ -6,12 +6,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/hostkeep/hostkeep/core/change"
+	"github.com/hostkeep/hostkeep/internal/history"
 )
 
 // Work is what a stretch of changes comes to.
 type Work struct {
-	change.Stretch
+	Stretch
 	// Diff is the net effect of what stands of it. If TakenBack is set nothing does, and this is the work as it was done.
 	Diff      Diff `json:"diff"`
 	TakenBack bool `json:"taken_back,omitempty"`
@@ -24,7 +24,7 @@ type Work struct {
 
 // Step is one change of a stretch.
 type Step struct {
-	change.Listed
+	history.Listed
 	// Redo is the undo of this change alone, if that stands. It is no step of its own.
 	Redo string `json:"redo,omitempty"`
 	// Reverts says that it took back other steps. If it left some of their files alone, Reverted names the first that it did not.
@@ -33,8 +33,8 @@ type Step struct {
 }
 
 // Read works out what a stretch comes to.
-func Read(ctx context.Context, history *change.History, stretch change.Stretch, bounds Bounds) (Work, error) {
-	all, run, err := history.Members(stretch)
+func Read(ctx context.Context, kept *history.History, stretch Stretch, bounds Bounds) (Work, error) {
+	all, run, err := stretch.members(kept)
 	if err != nil {
 		return Work{}, err
 	}
@@ -43,36 +43,36 @@ func Read(ctx context.Context, history *change.History, stretch change.Stretch, 
 		if !step.Reverts {
 			work.Changes++
 		} else if step.Partial {
-			reverted, err := Compare(ctx, history, []change.Listed{step.Listed}, Brief)
+			reverted, err := Compare(ctx, kept, []history.Listed{step.Listed}, Brief)
 			if err != nil {
 				return Work{}, err
 			}
 			work.Steps[i].Reverted = &reverted
 		}
 	}
-	if work.Diff, err = Compare(ctx, history, run, bounds); err != nil || !work.Diff.empty {
+	if work.Diff, err = Compare(ctx, kept, run, bounds); err != nil || !work.Diff.empty {
 		return work, err
 	}
 	// The client's own undos are part of its work, unless they are all that took it back.
-	done := trimEnd(all, func(listed change.Listed) bool { return listed.Client != stretch.Client })
+	done := trimEnd(all, func(listed history.Listed) bool { return listed.Client != stretch.Client })
 	if len(done) == len(all) {
-		done = trimEnd(all, func(listed change.Listed) bool { return len(listed.Undoes) > 0 })
+		done = trimEnd(all, func(listed history.Listed) bool { return len(listed.Undoes) > 0 })
 	}
 	if len(done) < len(all) {
 		work.Redo = all[len(all)-1].ID
-	} else if !slices.ContainsFunc(all, func(listed change.Listed) bool { return listed.UndoneBy != "" }) {
+	} else if !slices.ContainsFunc(all, func(listed history.Listed) bool { return listed.UndoneBy != "" }) {
 		// What recovery removed is in no run, and is still to be seen.
-		done = slices.DeleteFunc(all, func(listed change.Listed) bool { return listed.Recovers == "" })
-		work.Diff, err = Compare(ctx, history, done, bounds)
+		done = slices.DeleteFunc(all, func(listed history.Listed) bool { return listed.Recovers == "" })
+		work.Diff, err = Compare(ctx, kept, done, bounds)
 		return work, err
 	}
 	work.TakenBack = true
-	work.Diff, err = Compare(ctx, history, done, bounds)
+	work.Diff, err = Compare(ctx, kept, done, bounds)
 	return work, err
 }
 
 // trimEnd drops the last changes for as long as they match, but never the first.
-func trimEnd(changes []change.Listed, matches func(change.Listed) bool) []change.Listed {
+func trimEnd(changes []history.Listed, matches func(history.Listed) bool) []history.Listed {
 	for len(changes) > 1 && matches(changes[len(changes)-1]) {
 		changes = changes[:len(changes)-1]
 	}
@@ -80,7 +80,7 @@ func trimEnd(changes []change.Listed, matches func(change.Listed) bool) []change
 }
 
 // stepsOf leaves out each undo that another step's state tells of, so that going back and forth adds nothing to the list.
-func stepsOf(all []change.Listed) (steps []Step) {
+func stepsOf(all []history.Listed) (steps []Step) {
 	ours, single := make(map[string]bool, len(all)), map[string]bool{}
 	for _, listed := range all {
 		ours[listed.ID] = true

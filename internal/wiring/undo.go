@@ -9,18 +9,19 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
-	"github.com/hostkeep/hostkeep/core/files"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/config"
+	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/review"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
 // Undo takes back any client's changes for the owner, who goes by a client's name
 // in the journal. It obeys today's rules, and asks as any change in that project
 // would. Unlisted is the approval setting for a folder that no configuration names.
-func (k *Keeper) Undo(ctx context.Context, client string, undo files.Undo, unlisted project.Approval) core.Result {
-	tool := files.OwnerUndo(k.History(), undo, k.rules(func(p *config.Project) {
+func (k *Keeper) Undo(ctx context.Context, client string, undo change.Undo, unlisted project.Approval) core.Result {
+	tool := review.Undo(k.History(), undo, k.rules(func(p *config.Project) {
 		if p.Unlisted {
 			p.Approval = unlisted
 		}
@@ -31,13 +32,13 @@ func (k *Keeper) Undo(ctx context.Context, client string, undo files.Undo, unlis
 }
 
 // PreviewUndo answers with the diff that Undo would apply, or with the refusal that it would meet.
-func (k *Keeper) PreviewUndo(ctx context.Context, client string, undo files.Undo) core.Result {
-	return k.Perform(ctx, core.Unrestricted(client), files.PreviewUndo(k.History(), undo, k.rules(func(*config.Project) {})), nil)
+func (k *Keeper) PreviewUndo(ctx context.Context, client string, undo change.Undo) core.Result {
+	return k.Perform(ctx, core.Unrestricted(client), review.PreviewUndo(k.History(), undo, k.rules(func(*config.Project) {})), nil)
 }
 
 // rules finds today's project for a change, and lets adjust have the last word on its settings.
-func (k *Keeper) rules(adjust func(*config.Project)) files.Rules {
-	return func(record change.Record) (*project.Project, error) {
+func (k *Keeper) rules(adjust func(*config.Project)) review.Rules {
+	return func(record history.Record) (*project.Project, error) {
 		c, name, err := governing(k.Config(), record)
 		if err != nil {
 			return nil, err
@@ -59,7 +60,7 @@ func (k *Keeper) rules(adjust func(*config.Project)) files.Rules {
 // governing finds the configuration that speaks for a change's folder today: the
 // file that named it then, read afresh, or else this one. A folder that was only
 // ever named on a command line keeps the walls that it had there.
-func governing(c config.Config, record change.Record) (_ config.Config, name string, err error) {
+func governing(c config.Config, record history.Record) (_ config.Config, name string, err error) {
 	if record.Source != "" {
 		named, err := config.Source{File: record.Source}.Load()
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

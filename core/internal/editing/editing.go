@@ -112,10 +112,7 @@ func (s *Session) Answer() (answer core.Answer) {
 	if s.cut {
 		answer = answer.Note("only the start of the diff is shown")
 	}
-	for _, note := range s.notes {
-		answer = answer.With("note", note)
-	}
-	return answer
+	return answer.Notes(s.notes)
 }
 
 // Reword says in which part of a call a refusal arose. Any other error stays as it is, for the owner's log.

@@ -1,0 +1,115 @@
+package change
+
+import (
+	"cmp"
+	"io/fs"
+
+	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/history/delta"
+	"github.com/hostkeep/hostkeep/ports"
+)
+
+// Target is a place where a file may be put.
+type Target struct {
+	// Path is spelt as the folders list it.
+	Path project.Path
+	// SHA256 and Size describe the file that the plan so far leaves there. SHA256 is empty if it leaves none.
+	SHA256 string
+	Size   int64
+
+	plan    *Plan
+	at      location
+	replace bool
+	// edits is the plan's count when the place was checked. If that has risen, it is checked again.
+	edits int
+}
+
+// File checks that a file may be put at path. One that exists is refused unless replace is set.
+func (p *Plan) File(path project.Path, replace bool) (*Target, error) {
+	// New content is never taken for a presentation.
+	delete(p.presentations, path)
+	at, err := p.locateFile(path, replace)
+	if err != nil {
+		return nil, err
+	}
+	target := &Target{Path: at.path, plan: p, at: at, replace: replace, edits: p.edits}
+	if at.node == nil {
+		return target, nil
+	}
+	target.Size = at.node.After.Size
+	target.SHA256, err = at.node.After.Hash(at.path)
+	return target, err
+}
+
+func (p *Plan) locateFile(path project.Path, replace bool) (location, error) {
+	at, err := p.locateWritable(path, ports.RegularFile)
+	if err == nil && at.node != nil {
+		err = p.checkReplace(at, replace)
+	}
+	return at, err
+}
+
+// Read returns the bytes of the file that the plan so far leaves at the target. Check its Size first, since all is read.
+func (t *Target) Read() ([]byte, error) {
+	if t.at.node == nil {
+		// Looking again gives a refusal with advice. If there is a file now, it has only just appeared.
+		_, err := t.plan.find(t.Path)
+		return nil, cmp.Or(err, delta.Conflict(t.Path))
+	}
+	return t.at.node.After.Read(t.Path)
+}
+
+// Put plans the file and any folders above it. A replaced file keeps its
+// permissions and extended attributes; a new one gets mode.
+func (t *Target) Put(content Content, mode fs.FileMode) (err error) {
+	if t.edits != t.plan.edits {
+		if t.at, err = t.plan.locateFile(t.Path, t.replace); err != nil {
+			return err
+		}
+	}
+	return t.plan.putFile(t.at, &delta.State{
+		Kind: ports.RegularFile, Size: content.Size, SHA256: content.SHA256, Permissions: ports.Permissions{Mode: mode.Perm()},
+		Open: content.Open, InMemory: content.inMemory,
+	})
+}
+
+func (p *Plan) putFile(at location, file *delta.State) error {
+	var former *delta.State
+	if at.node != nil {
+		former = at.node.After
+		file.Permissions = former.Permissions
+	}
+	if err := p.spool.Add(file, former); err != nil {
+		return err
+	}
+	return p.put(at, file)
+}
+
+// Folder plans a folder and any folders above it. One that exists is left as it is.
+func (p *Plan) Folder(path project.Path, mode fs.FileMode) error {
+	_, err := p.folder(path, mode)
+	return err
+}
+
+func (p *Plan) folder(path project.Path, mode fs.FileMode) (existed bool, err error) {
+	if err := p.project.CheckVisible(path, ports.Directory); err != nil {
+		return false, err
+	}
+	at, err := p.locate(path)
+	if err != nil {
+		return false, err
+	}
+	switch at.kind() {
+	case ports.Directory:
+		return true, nil
+	case ports.Link:
+		return false, p.refuseLink(at, "")
+	case ports.RegularFile, ports.Special:
+		return false, refusal.New(refusal.Exists, "%s is a file, so no folder can go there; choose another name", at.path)
+	}
+	if err := p.checkOrParent(at.path, ports.Directory); err != nil {
+		return false, err
+	}
+	return false, p.put(at, delta.NewFolder(mode))
+}

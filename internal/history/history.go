@@ -1,0 +1,88 @@
+// Package history keeps changes in the store, so that they can be listed, shown and undone. It never changes a
+// project's files: core/change plans that, and core/internal/apply carries it out. The core and the owner's
+// console and command line share this package; no embedder needs it.
+//
+// Read record.go for what is known of a change. writer.go, format.go and format1.go have the stored format, and
+// entry.go the names in the store. store.go adds changes, reader.go reads them back, list.go chooses among them,
+// and prune.go removes them. lease.go and baselines.go hold what is stored for tasks that write a project in place.
+package history
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/hostkeep/hostkeep/internal/lib/state"
+	"github.com/hostkeep/hostkeep/ports"
+)
+
+// Options are what a [History] works with. All are required.
+type Options struct {
+	Files ports.FileSystem
+	Store ports.Store
+	// Process is this process's id, and Alive reports whether another still runs.
+	Process string
+	Alive   func(process string) bool
+	// Scratch makes a private temporary file, which closing removes.
+	Scratch func() (ports.Draft, error)
+	// Copies for undo are kept for KeepFor, and up to KeepBytes in all.
+	KeepFor   time.Duration
+	KeepBytes int64
+	Now       func() time.Time
+	// Report receives errors that are for the owner and not for a client.
+	Report func(error)
+	// Recovered receives each interrupted change, and a sentence on what became of it.
+	Recovered func(interrupted Record, outcome string)
+}
+
+// History is the changes in one store. It is safe for concurrent use.
+type History struct {
+	Options
+
+	closing    context.Context
+	stop       context.CancelFunc
+	background sync.WaitGroup
+
+	mu sync.Mutex
+	// queues has a channel of capacity one for each folder that has been locked.
+	queues map[string]chan struct{}
+	lastID int64
+	// Listing all kept changes is too slow for every write, so pruning waits for enough growth or time.
+	grown  int64
+	pruned time.Time
+}
+
+// New opens nothing yet.
+func New(options Options) *History {
+	h := &History{Options: options, queues: map[string]chan struct{}{}}
+	h.closing, h.stop = context.WithCancel(context.Background())
+	return h
+}
+
+// Go runs work in the background. Its context ends when Close is called.
+func (h *History) Go(work func(context.Context)) { h.background.Go(func() { work(h.closing) }) }
+
+// Close waits for the recovery and pruning that have begun.
+func (h *History) Close() {
+	h.stop()
+	h.background.Wait()
+}
+
+// An id starts with its time in microseconds, in this many hex digits.
+const timeDigits = 13
+
+// NewID returns the id for a change that is about to be made. Ids sort by time.
+func (h *History) NewID() string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.lastID = max(h.lastID+1, h.Now().UnixMicro())
+	return fmt.Sprintf("%0*x%s", timeDigits, h.lastID, state.NewID()[:3])
+}
+
+// TimeOf returns when a change was made, going by its id.
+func TimeOf(id string) time.Time {
+	microseconds, _ := strconv.ParseInt(id[:min(len(id), timeDigits)], 16, 64) // a malformed id counts as very old
+	return time.UnixMicro(microseconds).UTC()
+}
