@@ -60,7 +60,7 @@ func usefulWidget(t *testing.T, i *internet) {
 	pack, err := b.keeper.Packs().Library.Get("job-triage")
 	testkit.Must(t, err)
 	files := map[string]string{}
-	for _, name := range []string{"pack.yaml", "widget/index.html", "widget/logs.js"} {
+	for _, name := range []string{"pack.yaml", "widget/index.html", "widget/logs.js", "widget/page.js", "widget/style.css"} {
 		content, _, _ := pack.File(name)
 		files[name] = string(content)
 	}
