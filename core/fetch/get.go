@@ -65,7 +65,8 @@ func Get(ctx context.Context, web ports.Web, rules Rules, address string, into i
 	case ctx.Err() != nil:
 		return Result{}, ctx.Err()
 	}
-	return Result{}, refusal.New(refusal.Timeout, "the reply was not complete after %s; try again later%s", rules.Timeout, rules.orChange("timeout"))
+	return Result{}, refusal.New(refusal.Timeout,
+		"the reply was not complete after %s; try again later%s", rules.Timeout, rules.orChange("timeout"))
 }
 
 // Bytes is [Get] for a body that is wanted in memory.
@@ -108,12 +109,14 @@ func (r Rules) admit(base *url.URL, address string) (hop, error) {
 	}
 	at, ok := egress.EndpointOf(target)
 	if !ok {
-		return hop{}, refusal.New(refusal.InvalidArgument, "the URL's host or port is malformed; write other letters than a to z in their xn-- form")
+		return hop{}, refusal.New(refusal.InvalidArgument,
+			"the URL's host or port is malformed; write other letters than a to z in their xn-- form")
 	}
 	// An unlisted name is not even looked up, since the look-up alone could carry data to whoever owns the domain.
 	entry, listed := r.Hosts.list.Find(at)
 	if !listed && !r.Hosts.all {
-		return hop{}, refusal.New(refusal.AddressRefused, "%s is not an allowed host; use one of these: %s%s", at, r.Hosts, r.orChange("hosts"))
+		return hop{}, refusal.New(refusal.AddressRefused,
+			"%s is not an allowed host; use one of these: %s%s", at, r.Hosts, r.orChange("hosts"))
 	}
 	target.Host, target.Fragment, target.RawFragment = at.String(), "", ""
 	target.RawQuery = strings.ReplaceAll(target.RawQuery, " ", "%20")

@@ -16,7 +16,7 @@ import (
 
 const mostChangedShown = 200
 
-// proposal is what the owner is asked, but for the subject of a grant and the changed files.
+// proposal is what the owner is asked. The caller adds the subject of a grant, and addChanges the changed files.
 func (l *launch) proposal(summary string) *ports.Proposal {
 	ask := &ports.Proposal{
 		Summary: summary, Command: l.command.Program.Argv(l.command.Arguments), Confinement: string(l.level), Details: l.details(),
@@ -30,13 +30,13 @@ func (l *launch) proposal(summary string) *ports.Proposal {
 // seesSecret reports whether the task is given anything that may be a secret beyond the project's
 // defaults, which hold none. A command's arguments are the client's own.
 func (t *Task) seesSecret() bool {
+	holdsSecret := func(text string) bool { return masked(redact.NewWriter, text) != text }
 	for name, value := range t.definition.Env {
-		if programs.NamesCredential(name) || masked(redact.NewWriter, value) != value {
+		if programs.NamesCredential(name) || holdsSecret(value) {
 			return true
 		}
 	}
-	line := strings.Join(t.definition.Run, " ")
-	return len(t.definition.Reveal)+len(t.definition.Reads) > 0 || !t.isCommand() && masked(redact.NewWriter, line) != line
+	return len(t.definition.Reveal)+len(t.definition.Reads) > 0 || !t.isCommand() && holdsSecret(strings.Join(t.definition.Run, " "))
 }
 
 // masked passes a text through a redactor, which also knows the given values.
@@ -52,7 +52,7 @@ func masked(redactor func(io.Writer, ...string) io.WriteCloser, text string, val
 // the stated confinement, and whether such a grant must have an end. Siblings are all of the project's tasks.
 func (t *Task) GrantTerms(in *project.Project, siblings []*Task, machine ports.Confinement) (subject string, neverAlways bool) {
 	level := t.Level(machine)
-	// A client that can change the project's files decides what an unconfined task does as the owner.
+	// A client that can change the project's files decides what an unconfined task does, with all of the owner's rights.
 	writable := len(in.Settings().Write) > 0 || slices.ContainsFunc(siblings, func(t *Task) bool { return len(t.writes) > 0 })
 	// A grant for a confined task must not outlive the machine's ability to confine it.
 	return "task " + t.name + " " + t.hash() + " " + string(level), level == ports.ConfinementNone && writable

@@ -3,7 +3,6 @@ package tasks
 import (
 	"cmp"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/internal/dirtree"
@@ -12,8 +11,8 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// home names the run's home, and another that it reads through that one. Programs obey what
-// they find at home and leave there what they have seen, so only runs that are trusted alike share one.
+// home names the run's home folder, and a base whose files show through it but are never written. Programs
+// obey what they find at home and leave there what they have seen, so only runs that are trusted alike share one.
 func (l *launch) home(in *project.Project) (own, base string) {
 	shared := digest.Of(in.Root(), "shared home")
 	switch {
@@ -38,7 +37,7 @@ const (
 func (l *launch) providePnpmStore(in *project.Project) {
 	tree := dirtree.New(l.engine.files, in.Root())
 	isThere := func(name project.Path) bool { return tree.KindAt(name) != ports.Absent }
-	if path.Base(l.command.Program.Path) != "pnpm" && !slices.ContainsFunc([]project.Path{"pnpm-lock.yaml", "pnpm-workspace.yaml"}, isThere) {
+	if path.Base(l.command.Program.Path) != "pnpm" && !isThere("pnpm-lock.yaml") && !isThere("pnpm-workspace.yaml") {
 		return
 	}
 	host, own := l.engine.starter.Host(), l.environment()
@@ -48,13 +47,9 @@ func (l *launch) providePnpmStore(in *project.Project) {
 		owners[name] = value
 	}
 	data := cmp.Or(owners["XDG_DATA_HOME"], host.Home+"/.local/share")
-	store := cmp.Or(own[pnpmStore], own[oldPnpmStore], owners[pnpmStore], owners[oldPnpmStore], cmp.Or(owners["PNPM_HOME"], data+"/pnpm")+"/store")
-	inProject := func(p *project.Project) bool {
-		_, inside := p.Contains(store)
-		return inside
-	}
-	store = path.Clean(store)
-	if !isAbsolute(store) || slices.ContainsFunc(l.engine.starter.Projects(), inProject) {
+	usual := cmp.Or(owners["PNPM_HOME"], data+"/pnpm") + "/store"
+	store := path.Clean(cmp.Or(own[pnpmStore], own[oldPnpmStore], owners[pnpmStore], owners[oldPnpmStore], usual))
+	if !isAbsolute(store) || l.engine.inAnyProject(store) {
 		return
 	}
 	l.command.PrivateStore = store

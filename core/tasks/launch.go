@@ -123,7 +123,7 @@ func (l *launch) action(call *core.Call, order runner.Order, ask *ports.Proposal
 }
 
 // makeFolders makes the missing folders of the task's writes, and returns the writes as the folders spell them. The
-// owner named them, so the project's write setting does not apply. A live task gets its scratch folders too.
+// owner named them, so the project's write setting does not apply.
 func (l *launch) makeFolders(ctx context.Context) (writes []project.Path, err error) {
 	tree, made := dirtree.New(l.engine.files, l.in.Root()), false
 	for i, path := range l.writes {
@@ -150,20 +150,27 @@ func (l *launch) makeFolders(ctx context.Context) (writes []project.Path, err er
 		}
 		writes = append(writes, place.Path)
 	}
-	for _, written := range l.in.Settings().Scratch {
-		path, err := l.in.Parse(written)
-		if err != nil || strings.ContainsAny(written, "*?[") {
-			continue
-		}
-		caches := l.definition.Live && l.level == ports.ConfinementFull && !within(path, writes)
-		if caches && l.in.CheckWalls(path, ports.Directory) == nil && tree.KindAt(path) == ports.Absent && tree.MakeFolders(path) == nil {
-			made = true
-		}
-	}
-	if made {
+	madeScratch := l.makeScratch(tree, writes)
+	if made || madeScratch {
 		err = l.takeSurvey(ctx)
 	}
 	return writes, err
+}
+
+// makeScratch makes the missing scratch folders of a live task, which may keep caches there, and reports whether it made any.
+func (l *launch) makeScratch(tree dirtree.Tree, writes []project.Path) (made bool) {
+	if !l.definition.Live || l.level != ports.ConfinementFull {
+		return false
+	}
+	for _, written := range l.in.Settings().Scratch {
+		path, err := l.in.Parse(written)
+		wanted := err == nil && !strings.ContainsAny(written, "*?[") && !within(path, writes)
+		if wanted && l.in.CheckWalls(path, ports.Directory) == nil && tree.KindAt(path) == ports.Absent {
+			err = tree.MakeFolders(path)
+			made = made || err == nil
+		}
+	}
+	return made
 }
 
 // namesFile guesses whether a missing path is meant as a file: go.sum is, and build, .cache and shop.egg-info/ are not.

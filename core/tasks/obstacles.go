@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/internal/runner"
-	"github.com/hostkeep/hostkeep/core/internal/wall"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
@@ -18,6 +17,7 @@ const (
 	// searchedBytes is how much of the start and the end of the output is read for symptoms.
 	searchedBytes = 32 << 10
 	mostAdvised   = 4
+	askDoctor     = "hostkeep doctor tells the owner how to get the full level"
 )
 
 // obstacles are notes on what the sandbox kept from a run, each with the narrowest setting that admits it.
@@ -27,7 +27,8 @@ func (l *launch) obstacles(record runner.Record) []string {
 		return nil
 	}
 	notes := l.refusedHosts()
-	if record.State != runner.Failed && record.State != runner.TimedOut && (record.State != runner.Exited || record.ExitCode == 0) {
+	failed := record.State == runner.Failed || record.State == runner.TimedOut || record.State == runner.Exited && record.ExitCode != 0
+	if !failed {
 		return notes
 	}
 	output, _, _ := l.engine.runner.Excerpt(record, searchedBytes) // What cannot be read shows no symptom.
@@ -47,7 +48,7 @@ func (l *launch) obstacles(record runner.Record) []string {
 	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
 }
 
-// advice says where values go under one of a task's keys.
+// advice says where the owner can add values to a setting of tasks, such as reads or network.
 func (l *launch) advice(key string, values []string) string {
 	list := "[" + strings.Join(values[:min(len(values), mostAdvised)], ", ") + "]"
 	switch {
@@ -64,6 +65,7 @@ func (l *launch) advice(key string, values []string) string {
 	return "the owner can add " + key + ": " + list + " to task " + l.name
 }
 
+// refusedHosts are notes on the connections that the proxy refused. A run gets them even if it did not fail.
 func (l *launch) refusedHosts() (notes []string) {
 	if l.connector == nil {
 		return nil
@@ -90,6 +92,7 @@ func (l *launch) onMachine(name string) string {
 	return path.Join(l.command.Dir, name)
 }
 
+// hiddenNote names the hidden entries that the run tried to read, of those that the owner can reveal.
 func (l *launch) hiddenNote(seen symptoms) string {
 	wanted := slices.Clone(l.opened)
 	for _, name := range seen.missing {
@@ -105,11 +108,7 @@ func (l *launch) hiddenNote(seen symptoms) string {
 		}
 	}
 	met := only(l.survey.hidden, func(hidden project.Path) bool {
-		if !above(hidden, paths) {
-			return false
-		}
-		why := l.in.WhyHidden(hidden, ports.Directory)
-		return why != wall.Always && why != wall.NoReason
+		return above(hidden, paths) && canReveal(l.in, hidden, ports.Directory)
 	})
 	if len(met) == 0 {
 		return ""
@@ -122,9 +121,11 @@ func (l *launch) hiddenNote(seen symptoms) string {
 	if l.level == ports.ConfinementFull {
 		effect = "empty"
 	}
-	return fmt.Sprintf("it tried to read what is hidden, and found it %s: %s. If it needs that, %s", effect, listPaths(met), l.advice("reveal", patterns))
+	return fmt.Sprintf("it tried to read what is hidden, and found it %s: %s. If it needs that, %s",
+		effect, listPaths(met), l.advice("reveal", patterns))
 }
 
+// readsNote names the programs and files outside the project that the run looked for and could not read.
 func (l *launch) readsNote(seen symptoms) string {
 	starter := l.engine.starter
 	var names, reads []string
@@ -149,6 +150,7 @@ func (l *launch) readsNote(seen symptoms) string {
 	return "it looked for " + strings.Join(slices.Compact(names), ", ") + " outside what it may read; " + l.advice("reads", reads)
 }
 
+// writesNote says why the run could not write files in the project.
 func (l *launch) writesNote(seen symptoms) string {
 	var protected, fixed []project.Path
 	var folders []string
@@ -169,8 +171,8 @@ func (l *launch) writesNote(seen symptoms) string {
 	case len(protected) > 0:
 		return "it could not write " + listPaths(protected) + ", which is protected; only the owner can change that"
 	case len(fixed) > 0:
-		return "at this machine's level of confinement it cannot make or remove " + listPaths(fixed) + ", beside hidden or protected entries, whatever its writes; " +
-			"have it put its output below a folder that its writes name. hostkeep doctor tells the owner how to get the full level"
+		return "at this machine's level of confinement it cannot make or remove " + listPaths(fixed) +
+			", beside hidden or protected entries, whatever its writes; have it put its output below a folder that its writes name. " + askDoctor
 	case len(folders) > 0:
 		return "it runs on the real files and writes only where it is allowed to; if it needs more, " + l.advice("writes", folders)
 	}
@@ -190,6 +192,7 @@ func (l *launch) isFixedEntry(written project.Path) bool {
 	return err != nil
 }
 
+// networkNote says why the run could not reach a host or a port.
 func (l *launch) networkNote(seen symptoms) string {
 	var local []string
 	for _, port := range seen.refusedPorts {
@@ -200,7 +203,7 @@ func (l *launch) networkNote(seen symptoms) string {
 	switch {
 	case l.box.Network:
 	case l.level == ports.ConfinementPartial && (seen.noSocket || seen.offline):
-		return "at this machine's level of confinement it has no socket, not even on the loopback, and no /dev/shm; hostkeep doctor tells the owner how to get the full level"
+		return "at this machine's level of confinement it has no socket, not even on the loopback, and no /dev/shm; " + askDoctor
 	case len(local) > 0:
 		return "it has a loopback of its own; if it meant a server on this machine, " + l.advice("network", local)
 	case !seen.offline:

@@ -15,8 +15,8 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// A snapshot is how a project's visible files stood when the owner last allowed a task on its card. A
-// task runs the project's code, so their real question is what has changed in it. Ignored files count too.
+// snapshotKey names a task's snapshot: how the project's visible files, ignored ones included, stood when the owner
+// last allowed a run of it. A task runs the project's code, so what they need to know is what has changed in that.
 func snapshotKey(in *project.Project, task string) string {
 	return "tasks/snapshots/" + digest.Of(in.Root(), task)[:24]
 }
@@ -32,7 +32,7 @@ func changedSince(store ports.Store, key string, now manifest.Manifest) (changed
 	}
 	before, _, unread := manifest.Decode(stored)
 	if unread != nil {
-		return nil, "Nothing is known of an earlier run that you allowed, so any file may be new to it.", nil //nolint:nilerr // That is the safe thing to say.
+		return nil, "Nothing is known of an earlier run that you allowed, so any file may be new to it.", nil
 	}
 	for entry := range manifest.Changed(before, now) {
 		if entry.Kind != ports.Directory {
@@ -48,7 +48,8 @@ func changedSince(store ports.Store, key string, now manifest.Manifest) (changed
 // After this header, format 1 has a path and five numbers in base 32 for each file, both ended by a NUL.
 const format1Header = "hostkeep snapshot 1\x00"
 
-// fromFormat1 gives a file today's stamp if that has the numbers that were stored, which are coarser, and else none.
+// fromFormat1 converts an old snapshot, whose numbers are coarser. A file that still
+// matches them gets the stamp that it has now, and any other a stamp that counts as changed.
 func fromFormat1(stored []byte, now manifest.Manifest) (before manifest.Manifest) {
 	for rest := string(stored[len(format1Header):]); rest != ""; {
 		var path, was string
@@ -60,7 +61,7 @@ func fromFormat1(stored []byte, now manifest.Manifest) (before manifest.Manifest
 			touched = time.Time{}.UnixMicro()
 		}
 		var is []byte
-		for _, number := range [...]int64{entry.Size, entry.Modified, touched, int64(entry.Index), int64(entry.Mode)} { //nolint:gosec // Only compared.
+		for _, number := range [...]int64{entry.Size, entry.Modified, touched, int64(entry.Index), int64(entry.Mode)} {
 			is = append(strconv.AppendInt(is, number, 32), ' ')
 		}
 		if string(is) != was {

@@ -17,10 +17,10 @@ import (
 // A survey is what the one walk before a run finds.
 type survey struct {
 	began time.Time
-	// files tell the owner what has changed, a draft what it was made from, and a baseline what to copy.
+	// files are the visible ones. They show what has changed since an earlier run, or during this one.
 	files manifest.Manifest
-	// hidden and protected are the walls as lists of entries, for the kernel, which knows no patterns. An entry stands for
-	// all that it holds. Hidden also has what could not be looked into, and sockets, pipes and devices, which lead out of the project.
+	// hidden and protected are lists of entries, since the kernel knows no patterns. A folder counts for all that it
+	// holds. Hidden also has what could not be looked into, and sockets, pipes and devices, which lead out of the project.
 	hidden, protected []project.Path
 	// scratch has the scratch folders that exist.
 	scratch []project.Path
@@ -28,7 +28,7 @@ type survey struct {
 	foreign project.Path
 }
 
-// surveying is the work on one survey.
+// surveying is a survey while its walk goes on.
 type surveying struct {
 	survey
 	in     *project.Project
@@ -47,7 +47,7 @@ func (e *Engine) listings() *statcache.Cache {
 	return cache
 }
 
-// takeSurvey walks a project whose writable folders are the run's.
+// takeSurvey walks a project that [project.Project.ForRun] returned.
 func (e *Engine) takeSurvey(ctx context.Context, run *project.Project, reveal pattern.List) (*survey, error) {
 	top, err := run.Locate(project.Top)
 	if err != nil {
@@ -58,10 +58,13 @@ func (e *Engine) takeSurvey(ctx context.Context, run *project.Project, reveal pa
 		return nil, err
 	}
 	s := &surveying{survey: survey{began: e.keeper.Now()}, in: run, writes: run.Settings().Write, reveal: reveal}
-	err = top.Walk(ctx, project.Walk{Ahead: true, Describe: true, Cache: e.listings(), Visit: s.visit, Hidden: s.visitHidden, Unreadable: func(path project.Path, _ error) {
-		s.hidden = append(s.hidden, path)
-		s.files.MarkUnlisted(path)
-	}})
+	err = top.Walk(ctx, project.Walk{
+		Ahead: true, Describe: true, Cache: e.listings(), Visit: s.visit, Hidden: s.visitHidden,
+		Unreadable: func(path project.Path, _ error) {
+			s.hidden = append(s.hidden, path)
+			s.files.MarkUnlisted(path)
+		},
+	})
 	return &s.survey, err
 }
 
@@ -85,8 +88,7 @@ func (s *surveying) visit(entry project.Entry) error {
 }
 
 func (s *surveying) visitHidden(path project.Path, kind ports.Kind) error {
-	// With no reason of its own, it is another name for one of Hostkeep's files.
-	if why := s.in.WhyHidden(path, kind); !s.reveals(path, kind) || why == wall.Always || why == wall.NoReason {
+	if !s.reveals(path, kind) || !canReveal(s.in, path, kind) {
 		s.hidden = append(s.hidden, path)
 	} else if !inLast(s.protected, path) {
 		s.protect(path)
@@ -94,7 +96,14 @@ func (s *surveying) visitHidden(path project.Path, kind ports.Kind) error {
 	return nil
 }
 
-// protect passes over what lies in a revealed folder and could not land anyway: packages hold thousands of such entries.
+// canReveal is false of Hostkeep's own files, and of an entry that no rule hides, which is a second name for one of those.
+func canReveal(in *project.Project, hidden project.Path, kind ports.Kind) bool {
+	why := in.WhyHidden(hidden, kind)
+	return why != wall.Always && why != wall.NoReason
+}
+
+// protect lists an entry as protected, unless it lies in a revealed folder and
+// outside the writes. It could not land anyway, and packages hold thousands of those.
 func (s *surveying) protect(path project.Path) {
 	if folder, _ := path.Split(); within(path, s.writes) || folder == project.Top || !s.reveals(folder, ports.Directory) {
 		s.protected = append(s.protected, path)
@@ -105,7 +114,7 @@ func (s *surveying) reveals(path project.Path, kind ports.Kind) bool {
 	return len(s.reveal) > 0 && s.reveal.Covers(hostpath.Fold(string(path)), kind == ports.Directory)
 }
 
-// inLast looks at the latest entry of a list alone, since a walk ends a folder before it goes on.
+// inLast is within for a list that a walk is filling. Only its last entry counts, since a walk ends a folder before it goes on.
 func inLast(found []project.Path, path project.Path) bool {
 	return len(found) > 0 && path.Within(found[len(found)-1])
 }

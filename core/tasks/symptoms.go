@@ -4,13 +4,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/hostkeep/hostkeep/internal/lib/lazy"
 )
 
 // symptoms are the complaints in a failed run's output that a sandbox can cause. The kernel does not say
 // what it refused, so they are all there is to go by. The run wrote them: they choose a note and decide nothing.
 type symptoms struct {
-	// missing are names and paths that it could not find or open, and readOnly those that it could not write. Denied ones may be either.
+	// missing are names and paths that it could not find or open, and readOnly those that it could not write.
+	// Denied are those for which it lacked permission, to read or to write.
 	missing, readOnly, denied []string
 	// refusedPorts are ports of the loopback on which nothing answered, and hosts those that it could not look up.
 	refusedPorts, hosts []string
@@ -23,44 +25,48 @@ const (
 	longestLine  = 1000
 )
 
-// The wordings are those of the C library, shells, Go, Node, Python and Java.
-var complaints = sync.OnceValue(func() (all struct{ missing, readOnly, denied, refused, offline, host, noSocket, name *regexp.Regexp }) {
-	all.missing = regexp.MustCompile(`not found|no such file|permission denied|enoent|eacces|(cannot|can't|could not) (find|open|run|execute)|bad interpreter`)
-	all.readOnly = regexp.MustCompile(`read-only file system|\berofs`)
-	all.denied = regexp.MustCompile(`permission denied|\beacces`)
-	all.refused = regexp.MustCompile(`(?:127\.0\.0\.1|localhost|::1)(?:\]?:|\W{1,3}port )(\d{2,5})\b`)
-	all.offline = regexp.MustCompile(`could not resolve|couldn't resolve|failure in name resolution|eai_again|\benotfound|network is unreachable|dial tcp: lookup|unknownhostexception|dns error`)
-	all.host = regexp.MustCompile(`(?:lookup|resolve host:|eai_again|enotfound|exception:|host=|https://)[ ']?([a-z0-9-]+(?:\.[a-z0-9-]+)+)`)
-	all.noSocket = regexp.MustCompile(`socket: permission denied|(listen|connect) eacces|socketexception: permission denied|errno 13\] permission denied\s*$`)
-	all.name = regexp.MustCompile(`([\w.+@/-]*[a-zA-Z_][\w.+@/-]*)['’"]?: (?:command not found|not found|executable file not|[Nn]o such file|[Pp]ermission denied|[Rr]ead-only file|bad interpreter|cannot execute)` +
+// The wordings are those of the C library, shells, Go, Node, Python and Java. All but complainedOf are for a line in lower case.
+var (
+	saysMissing = lazy.Regexp(`not found|no such file|permission denied|enoent|eacces|bad interpreter|` +
+		`(cannot|can't|could not) (find|open|run|execute)`)
+	saysReadOnly = lazy.Regexp(`read-only file system|\berofs`)
+	saysDenied   = lazy.Regexp(`permission denied|\beacces`)
+	saysOffline  = lazy.Regexp(`could not resolve|couldn't resolve|failure in name resolution|eai_again|\benotfound|` +
+		`network is unreachable|dial tcp: lookup|unknownhostexception|dns error`)
+	saysNoSocket = lazy.Regexp(`socket: permission denied|(listen|connect) eacces|socketexception: permission denied|` +
+		`errno 13\] permission denied\s*$`)
+	saysNoRepository = lazy.Regexp(`not a git repository|error obtaining vcs status`)
+
+	loopbackPort = lazy.Regexp(`(?:127\.0\.0\.1|localhost|::1)(?:\]?:|\W{1,3}port )(\d{2,5})\b`)
+	soughtHost   = lazy.Regexp(`(?:lookup|resolve host:|eai_again|enotfound|exception:|host=|https://)[ ']?([a-z0-9-]+(?:\.[a-z0-9-]+)+)`)
+	complainedOf = lazy.Regexp(`([\w.+@/-]*[a-zA-Z_][\w.+@/-]*)['’"]?: (?:command not found|not found|executable file not|` +
+		`[Nn]o such file|[Pp]ermission denied|[Rr]ead-only file|bad interpreter|cannot execute)` +
 		`|(?:command not found: |spawn(?:Sync)? |['‘"])([\w.+@/-]+)`)
-	return all
-})
+)
 
 func readSymptoms(output string) (s symptoms) {
-	is := complaints()
 	for line := range strings.Lines(output) {
 		line = line[:min(len(line), longestLine)]
 		lower := strings.ToLower(line)
-		if is.missing.MatchString(lower) {
-			s.missing = appendMatches(s.missing, is.name, line)
+		if saysMissing().MatchString(lower) {
+			s.missing = appendMatches(s.missing, complainedOf(), line)
 		}
-		if is.readOnly.MatchString(lower) {
-			s.readOnly = appendMatches(s.readOnly, is.name, line)
+		if saysReadOnly().MatchString(lower) {
+			s.readOnly = appendMatches(s.readOnly, complainedOf(), line)
 		}
-		if is.denied.MatchString(lower) {
-			s.denied = appendMatches(s.denied, is.name, line)
+		if saysDenied().MatchString(lower) {
+			s.denied = appendMatches(s.denied, complainedOf(), line)
 		}
-		offline := is.offline.MatchString(lower)
+		offline := saysOffline().MatchString(lower)
 		// A look-up is refused too, by a name server on the loopback.
 		if offline {
-			s.hosts = appendMatches(s.hosts, is.host, lower)
+			s.hosts = appendMatches(s.hosts, soughtHost(), lower)
 		} else if strings.Contains(lower, "refused") || strings.Contains(lower, "failed to connect") {
-			s.refusedPorts = appendMatches(s.refusedPorts, is.refused, lower)
+			s.refusedPorts = appendMatches(s.refusedPorts, loopbackPort(), lower)
 		}
 		s.offline = s.offline || offline
-		s.noSocket = s.noSocket || is.noSocket.MatchString(lower)
-		s.noRepository = s.noRepository || strings.Contains(lower, "not a git repository") || strings.Contains(lower, "error obtaining vcs status")
+		s.noSocket = s.noSocket || saysNoSocket().MatchString(lower)
+		s.noRepository = s.noRepository || saysNoRepository().MatchString(lower)
 	}
 	return s
 }

@@ -199,7 +199,8 @@ func (r *run) work(command ports.Command, output io.Writer, record *Record) {
 // explain gives a refusal for the failures of a program that a client or the owner can do something about.
 func explain(err error, name string, limits *ports.Limits) error {
 	if taken, ok := errors.AsType[ports.PortError](err); ok {
-		return refusal.New(refusal.Busy, "%s did not start, as port %d is in use; stop the job that has it, or tell the owner", name, taken.Port)
+		return refusal.New(refusal.Busy,
+			"%s did not start, as port %d is in use; stop the job that has it, or tell the owner", name, taken.Port)
 	}
 	const advice = "; give it less to do, or ask the owner to "
 	ended := func(why string, limit int64) error {

@@ -33,6 +33,9 @@ const (
 	longestID = 200
 )
 
+// ErrNoRequestID is for a tool that must never do its work twice.
+var ErrNoRequestID = refusal.New(refusal.InvalidArgument, "request_id is empty; give any unique text, and the same again on a retry")
+
 // Runner starts runs and keeps their records. It is safe for concurrent use.
 type Runner struct {
 	Starter *programs.Starter
@@ -87,6 +90,17 @@ func (r *Runner) Repeat(call *core.Call, order Order) (action core.Action, found
 	earlier, found, err := r.earlier(call.Client.Name, order)
 	action.Run = func(ctx context.Context) (core.Answer, error) { return r.await(ctx, call, order, earlier, nil) }
 	return action, found, err
+}
+
+// AskEveryTime is the work of a [core.Actor] whose every run the owner must allow, whatever their
+// settings. Unless the call is a retry, plan is called to complete the order and say what to ask.
+func (r *Runner) AskEveryTime(call *core.Call, order Order, plan func(*Order) (*ports.Proposal, error)) (core.Action, error) {
+	if action, found, err := r.Repeat(call, order); found || err != nil {
+		return action, err
+	}
+	ask, err := plan(&order)
+	run := func(ctx context.Context) (core.Answer, error) { return r.Run(ctx, call, order) }
+	return core.Action{Ask: ask, AlwaysAsk: true, Run: run}, err
 }
 
 // Run starts the order for the call's client, and answers with its output and exit code. A background

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	"slices"
 	"time"
 
 	"github.com/hostkeep/hostkeep/core"
@@ -18,16 +17,13 @@ import (
 
 const timeLimit = time.Minute
 
-type (
-	work = func(context.Context) (output string, picture []byte, err error)
-	// A send is one key press or click.
-	send func(ports.WindowID) error
-)
+// A send is one key press or click.
+type send func(ports.WindowID) error
 
 // An action is something to do to one window.
 type action struct {
 	name string
-	Target
+	target
 	// summary, input and details say all that will be done, and so also tell a retry from another request.
 	summary, input string
 	details        []string
@@ -40,101 +36,99 @@ type action struct {
 	do    func(context.Context, ports.Window) (output string, picture []byte, err error)
 }
 
-// once answers a retry with its first result, and otherwise has the work asked for and done as a run.
-func (o Options) once(call *core.Call, order runner.Order, plan func() (*ports.Proposal, work, error)) (core.Action, error) {
-	order.Name, order.Timeout = "desktop "+order.Name, timeLimit
-	effect, found, err := o.Engine.Runner().Repeat(call, order)
-	if found || err != nil {
-		return effect, err
+// onWindow has the owner allow an action for the window as it is now, and does it only if the window still looks the same.
+func (o Options) onWindow(ctx context.Context, call *core.Call, a action) (core.Action, error) {
+	if a.sends != nil && a.RequestID == "" {
+		return core.Action{}, runner.ErrNoRequestID
 	}
-	effect.AlwaysAsk = true
-	effect.Ask, order.Perform, err = plan()
-	effect.Run = func(ctx context.Context) (core.Answer, error) { return o.Engine.Runner().Run(ctx, call, order) }
-	return effect, err
-}
-
-func (o Options) onWindow(ctx context.Context, call *core.Call, d action) (core.Action, error) {
-	if d.sends != nil && d.RequestID == "" {
-		return core.Action{}, refusal.New(refusal.InvalidArgument, "request_id is empty; give any unique text, and the same again on a retry")
-	}
-	order := runner.Order{Name: d.name, RequestID: d.RequestID, Request: digest.Of("desktop", d.name, d.Window, d.input, digest.Of(d.details...))}
-	return o.once(call, order, func() (*ports.Proposal, work, error) {
-		shown, err := o.find(d)
+	order := newOrder(a.name, a.RequestID, a.Window, a.input, digest.Of(a.details...))
+	return o.Engine.Runner().AskEveryTime(call, order, func(order *runner.Order) (*ports.Proposal, error) {
+		shown, err := o.find(a)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		return o.proposal(ctx, d, shown, order.Request), func(ctx context.Context) (string, []byte, error) {
-			if d.sends != nil {
-				report, err := o.sendAll(ctx, d, shown)
-				return report, nil, err
+		order.Perform = func(ctx context.Context) (string, []byte, error) {
+			if a.sends != nil {
+				return "The input was sent; desktop_capture shows what came of it.\n", nil, o.sendAll(ctx, a, shown)
 			}
-			if err := o.unchanged(d, shown); err != nil {
+			if err := o.unchanged(a, shown); err != nil {
 				return "", nil, err
 			}
-			return d.do(ctx, shown)
-		}, nil
+			return a.do(ctx, shown)
+		}
+		return o.proposal(ctx, a, shown, order.Request), nil
 	})
 }
 
-// proposal has no Subject, so no grant can cover it.
-func (o Options) proposal(ctx context.Context, d action, window ports.Window, request string) *ports.Proposal {
+// newOrder is for the tool desktop_NAME. Asked is all else that tells a retry from another request.
+func newOrder(name, requestID string, asked ...string) runner.Order {
+	request := digest.Of(append([]string{"desktop", name}, asked...)...)
+	return runner.Order{Name: "desktop " + name, RequestID: requestID, Request: request, Timeout: timeLimit}
+}
+
+// proposal is what the owner is asked. It has no Subject, so no grant can cover it.
+func (o Options) proposal(ctx context.Context, a action, window ports.Window, request string) *ports.Proposal {
 	ask := &ports.Proposal{
-		Summary: d.summary + " a window of " + programName(window) + ", outside the project walls",
+		Summary: a.summary + " a window of " + programName(window) + ", outside the project walls",
 		Digest:  digest.Of(request, appearance(window)),
-		Input:   d.input,
-		Details: slices.Concat([]string{"Window: " + window.Title, fmt.Sprintf("Program: %s (process %d)", window.Program, window.ID.Process)}, d.details),
+		Input:   a.input,
+		Details: []string{"Window: " + window.Title, fmt.Sprintf("Program: %s (process %d)", window.Program, window.ID.Process)},
 	}
-	if d.sends != nil {
-		ask.Details = append(ask.Details, "The program takes this as your own doing, and it cannot be undone. Leave keyboard and mouse alone while it runs.")
+	ask.Details = append(ask.Details, a.details...)
+	if a.sends != nil {
+		ask.Details = append(ask.Details,
+			"The program takes this as your own doing, and it cannot be undone. Leave keyboard and mouse alone while it runs.")
 	}
 	if o.Privilege != "" {
 		ask.Details = append(ask.Details, "Hostkeep runs "+o.Privilege+", so this may be an elevated program.")
 	}
-	ask.Picture = o.preview(ctx, window, d.mark)
+	ask.Picture = o.preview(ctx, window, a.mark)
 	if ask.Picture == nil {
 		ask.Details = append(ask.Details, "There is no picture, since the window is minimized or does not answer.")
 	}
 	return ask
 }
 
-// unchanged closes the gap between the last planning and the action, in which a run can wait for its turn.
-func (o Options) unchanged(d action, shown ports.Window) error {
-	now, err := o.find(d)
+// unchanged refuses a window that no longer looks as the owner saw it. Time can pass between their answer and the action.
+func (o Options) unchanged(a action, shown ports.Window) error {
+	now, err := o.find(a)
 	if shown.Minimized {
 		shown.Size = now.Size // It has none to compare.
 	}
 	if err == nil && appearance(now) != appearance(shown) {
-		err = refusal.New(refusal.Conflict, "the window has changed since the owner saw it, so nothing was done; look again, and use a new request_id")
+		err = refusal.New(refusal.Conflict,
+			"the window has changed since the owner saw it, so nothing was done; look again, and use a new request_id")
 	}
 	return err
 }
 
-func (o Options) sendAll(ctx context.Context, d action, shown ports.Window) (report string, err error) {
+// sendAll brings the window forward and sends the input. No request can be allowed meanwhile, or input could press the button.
+func (o Options) sendAll(ctx context.Context, a action, shown ports.Window) error {
 	resume, err := o.SuspendApprovals(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer resume()
 	if err := o.Desktop.Focus(ctx, shown.ID); err != nil {
-		return "", explain(err, "nothing was sent")
+		return explain(err, "nothing was sent")
 	}
 	// From here on the title is not looked at, since typing changes it.
-	if err := o.unchanged(d, shown); err != nil {
-		return "", err
+	if err := o.unchanged(a, shown); err != nil {
+		return err
 	}
 	defer time.Sleep(cmp.Or(o.Settle, time.Second))
-	for sent, send := range d.sends {
+	for sent, send := range a.sends {
 		if err = ctx.Err(); err == nil {
 			err = send(shown.ID)
 		}
 		if err != nil {
-			return "", explain(err, fmt.Sprintf("input stopped after %d of %d keys or clicks", sent, len(d.sends)))
+			return explain(err, fmt.Sprintf("input stopped after %d of %d keys or clicks", sent, len(a.sends)))
 		}
 	}
-	return "The input was sent; desktop_capture shows what came of it.\n", nil
+	return nil
 }
 
-// explain words the port's errors, with what became of the action.
+// explain turns an error of the desktop port into a refusal. Result says what became of the action.
 func explain(err error, result string) error {
 	code := refusal.Failed
 	switch {

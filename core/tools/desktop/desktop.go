@@ -1,32 +1,35 @@
 // Package desktop lets a client see and drive the owner's windows, outside the
 // project walls. The owner allows every single call, for one window as they were shown it.
+//
+// desktop.go has the tools, and action.go what they share. window.go decides which windows
+// are out of reach, keys.go which keys, and picture.go encodes what is captured.
 package desktop
 
 import (
 	"context"
 	"fmt"
 	"image"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/core/tasks"
-	"github.com/hostkeep/hostkeep/internal/lib/digest"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
 // Scope is what a client needs for the tools of this package.
 const Scope core.Scope = "desktop"
 
-// Options are what the tools work with.
+// Options are what the tools work with. The first three are required.
 type Options struct {
 	Desktop ports.Desktop
 	// Engine makes a retry run once, and keeps its result.
 	Engine *tasks.Engine
 	// SuspendApprovals keeps any request from being allowed until resume is called, so that input cannot allow one.
 	SuspendApprovals func(context.Context) (resume func(), err error)
-	// Privilege says how Hostkeep outranks an ordinary user, if it does.
+	// Privilege tells the owner that Hostkeep has more rights than an ordinary user. It is empty if it has not.
 	Privilege string
 	// Settle is how long nothing can be allowed after the last input, which a program may handle late (1 s).
 	Settle time.Duration
@@ -41,24 +44,24 @@ type windowArgs struct {
 	RequestID string `arg:"request_id" help:"A retry with it gets the first result."`
 }
 
-// Target holds the arguments of every tool that sends input.
-type Target struct {
+// target holds the arguments of every tool that sends input.
+type target struct {
 	Window    string `arg:"window,required" help:"An id from desktop_list."`
 	RequestID string `arg:"request_id,required" help:"Any unique text. A retry with it sends nothing."`
 }
 
 type typeArgs struct {
-	Target
+	target
 	Text string `arg:"text,required" help:"A line end presses Enter."`
 }
 
 type pressArgs struct {
-	Target
+	target
 	Keys []string `arg:"keys,required" help:"In order, like ctrl+s, shift+tab, enter, f5."`
 }
 
 type clickArgs struct {
-	Target
+	target
 	X      int  `arg:"x,required" help:"Pixels, as in desktop_capture's image."`
 	Y      int  `arg:"y,required"`
 	Right  bool `arg:"right"`
@@ -85,25 +88,25 @@ func Tools(o Options) []core.Tool {
 }
 
 func (o Options) list(_ context.Context, call *core.Call, args listArgs) (core.Action, error) {
-	order := runner.Order{Name: "list", RequestID: args.RequestID, Request: digest.Of("desktop", "list")}
-	return o.once(call, order, func() (*ports.Proposal, work, error) {
+	return o.Engine.Runner().AskEveryTime(call, newOrder("list", args.RequestID), func(order *runner.Order) (*ports.Proposal, error) {
 		windows, err := o.Desktop.Windows()
-		// Titles change by themselves, the console's among them, so they are shown and not bound.
+		// Titles change by themselves, the console's among them, so the owner's answer does not depend on them.
 		ask := &ports.Proposal{Summary: "List your windows, outside the project walls", Digest: order.Request}
 		for _, window := range windows {
 			ask.Details = append(ask.Details, "Open now: "+window.Title)
 		}
 		ask.Details = append(ask.Details, "The assistant gets the title and program of every window that is open when this runs.")
-		return ask, func(context.Context) (string, []byte, error) {
+		order.Perform = func(context.Context) (string, []byte, error) {
 			windows, err := o.Desktop.Windows()
 			return listing(windows), nil, err
-		}, err
+		}
+		return ask, err
 	})
 }
 
 func (o Options) capture(ctx context.Context, call *core.Call, args windowArgs) (core.Action, error) {
 	return o.onWindow(ctx, call, action{
-		name: "capture", Target: Target(args), summary: "Capture", needsPixels: true,
+		name: "capture", target: target(args), summary: "Capture", needsPixels: true,
 		details: []string{"The assistant gets a picture of all that the window shows when this runs. Nothing in it is redacted."},
 		do: func(ctx context.Context, window ports.Window) (string, []byte, error) {
 			pixels, err := o.Desktop.Capture(ctx, window.ID)
@@ -118,7 +121,7 @@ func (o Options) capture(ctx context.Context, call *core.Call, args windowArgs) 
 
 func (o Options) focus(ctx context.Context, call *core.Call, args windowArgs) (core.Action, error) {
 	return o.onWindow(ctx, call, action{
-		name: "focus", Target: Target(args), summary: "Switch to",
+		name: "focus", target: target(args), summary: "Switch to",
 		do: func(ctx context.Context, window ports.Window) (string, []byte, error) {
 			return "The window is in front.\n", nil, explain(o.Desktop.Focus(ctx, window.ID), "it was not brought forward")
 		},
@@ -130,11 +133,11 @@ func (o Options) typeText(ctx context.Context, call *core.Call, args typeArgs) (
 	if err != nil {
 		return core.Action{}, err
 	}
-	d := action{name: "type", Target: args.Target, summary: "Type into", input: args.Text, sends: o.strokes(strokes)}
+	a := action{name: "type", target: args.target, summary: "Type into", input: args.Text, sends: o.strokes(strokes)}
 	if strings.ContainsAny(args.Text, "\r\n\t") {
-		d.details = []string{"Each line end presses Enter, and each tab presses Tab."}
+		a.details = []string{"Each line end presses Enter, and each tab presses Tab."}
 	}
-	return o.onWindow(ctx, call, d)
+	return o.onWindow(ctx, call, a)
 }
 
 func (o Options) press(ctx context.Context, call *core.Call, args pressArgs) (core.Action, error) {
@@ -142,16 +145,16 @@ func (o Options) press(ctx context.Context, call *core.Call, args pressArgs) (co
 	if err != nil {
 		return core.Action{}, err
 	}
-	d := action{name: "press", Target: args.Target, summary: "Press keys in", sends: o.strokes(strokes)}
-	names, pastes := make([]string, len(strokes)), false
+	a := action{name: "press", target: args.target, summary: "Press keys in", sends: o.strokes(strokes)}
+	names := make([]string, len(strokes))
 	for i, stroke := range strokes {
-		names[i], pastes = spell(stroke), pastes || stroke.Ctrl && stroke.Key == "v" || stroke.Shift && stroke.Key == "insert"
+		names[i] = spell(stroke)
 	}
-	d.details = []string{"Keys: " + strings.Join(names, ", ")}
-	if pastes {
-		d.details = append(d.details, "This pastes your clipboard, which is not shown here.")
+	a.details = []string{"Keys: " + strings.Join(names, ", ")}
+	if slices.ContainsFunc(strokes, pastes) {
+		a.details = append(a.details, "This pastes your clipboard, which is not shown here.")
 	}
-	return o.onWindow(ctx, call, d)
+	return o.onWindow(ctx, call, a)
 }
 
 func (o Options) strokes(strokes []ports.Stroke) (sends []send) {
@@ -171,7 +174,7 @@ func (o Options) click(ctx context.Context, call *core.Call, args clickArgs) (co
 		kind = "double-" + kind
 	}
 	return o.onWindow(ctx, call, action{
-		name: "click", Target: args.Target, summary: "Click in", needsPixels: true, mark: &click.At,
+		name: "click", target: args.target, summary: "Click in", needsPixels: true, mark: &click.At,
 		details: []string{fmt.Sprintf("Mouse: %s, %d pixels from the left and %d from the top", kind, args.X, args.Y)},
 		sends:   []send{func(window ports.WindowID) error { return o.Desktop.Click(window, click) }},
 	})

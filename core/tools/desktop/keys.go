@@ -10,12 +10,13 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// The owner has to read all of it.
+// The owner has to read all of the input.
 const (
 	mostCharacters = 4000
 	mostKeys       = 50
 )
 
+// typed returns the strokes that type a text.
 func typed(text string) (strokes []ports.Stroke, err error) {
 	switch count := utf8.RuneCountInString(text); {
 	case count == 0:
@@ -38,6 +39,7 @@ func typed(text string) (strokes []ports.Stroke, err error) {
 	return strokes, nil
 }
 
+// pressed returns the strokes for keys like ctrl+s.
 func pressed(keys []string) ([]ports.Stroke, error) {
 	if len(keys) == 0 || len(keys) > mostKeys {
 		return nil, refusal.New(refusal.InvalidArgument, "keys must name between 1 and %d keys", mostKeys)
@@ -46,10 +48,12 @@ func pressed(keys []string) ([]ports.Stroke, error) {
 	for i, written := range keys {
 		var known bool
 		if strokes[i], known = parseKey(written); !known {
-			return nil, refusal.New(refusal.InvalidArgument, "%.40q is not a key; after any of ctrl+, alt+ and shift+, name a letter, a digit or one of: %s", written, ports.KeyNames)
+			return nil, refusal.New(refusal.InvalidArgument,
+				"%.40q is not a key; after any of ctrl+, alt+ and shift+, name a letter, a digit or one of: %s", written, ports.KeyNames)
 		}
 		if leavesWindow(strokes[i]) {
-			return nil, refusal.New(refusal.Protected, "%s goes to the system or another program, not to the window; use desktop_focus to change windows", spell(strokes[i]))
+			return nil, refusal.New(refusal.Protected,
+				"%s goes to the system or another program, not to the window; use desktop_focus to change windows", spell(strokes[i]))
 		}
 	}
 	return strokes, nil
@@ -59,25 +63,30 @@ func pressed(keys []string) ([]ports.Stroke, error) {
 func parseKey(written string) (stroke ports.Stroke, known bool) {
 	modifiers := map[string]*bool{"ctrl": &stroke.Ctrl, "alt": &stroke.Alt, "shift": &stroke.Shift}
 	for part := range strings.SplitSeq(strings.ToLower(written), "+") {
-		if stroke.Key != "" {
+		part = strings.TrimSpace(part)
+		if stroke.Key != "" || part == "" {
 			return stroke, false
 		}
-		part = strings.TrimSpace(part)
-		if modifiers[part] != nil {
-			*modifiers[part] = true
-		} else if stroke.Key = part; part == "" {
-			return stroke, false
+		if modifier := modifiers[part]; modifier != nil {
+			*modifier = true
+		} else {
+			stroke.Key = part
 		}
 	}
 	plain := len(stroke.Key) == 1 && strings.Contains("abcdefghijklmnopqrstuvwxyz0123456789", stroke.Key)
 	return stroke, plain || slices.Contains(strings.Fields(ports.KeyNames), stroke.Key)
 }
 
-// leavesWindow knows the keys that switch windows or open the Start menu, and ctrl+alt, which starts shortcuts.
+// leavesWindow is true of the keys that switch windows or open the Start menu, and of ctrl+alt, which starts shortcuts.
 func leavesWindow(stroke ports.Stroke) bool {
 	return stroke.Ctrl && stroke.Alt || stroke.Alt && stroke.Key == "tab" || (stroke.Alt || stroke.Ctrl) && stroke.Key == "escape"
 }
 
+func pastes(stroke ports.Stroke) bool {
+	return stroke.Ctrl && stroke.Key == "v" || stroke.Shift && stroke.Key == "insert"
+}
+
+// spell is a stroke's name as the owner reads it.
 func spell(stroke ports.Stroke) string {
 	name := stroke.Key
 	if stroke.Shift {

@@ -19,7 +19,7 @@ const (
 	previewWait    = 3 * time.Second
 )
 
-// encode never scales, so that a point in the picture is a point to click.
+// encode gives a PNG, or a JPEG if that is too large. It never scales, so that a point in the picture is a point to click.
 func encode(pixels *image.RGBA) ([]byte, error) {
 	var out bytes.Buffer
 	err := png.Encode(&out, pixels)
@@ -28,12 +28,13 @@ func encode(pixels *image.RGBA) ([]byte, error) {
 		err = jpeg.Encode(&out, pixels, nil)
 	}
 	if err == nil && out.Len() > mostImageBytes {
-		err = refusal.New(refusal.TooLarge, "the picture is over %d bytes, more than models take; ask the owner to make the window smaller", mostImageBytes)
+		err = refusal.New(refusal.TooLarge,
+			"the picture is over %d bytes, more than models take; ask the owner to make the window smaller", mostImageBytes)
 	}
 	return out.Bytes(), err
 }
 
-// preview is the window for the owner's eyes alone, or nil if it cannot be had.
+// preview is a picture of the window for the owner's card, or nil if none can be taken.
 func (o Options) preview(ctx context.Context, window ports.Window, mark *image.Point) []byte {
 	if window.Minimized {
 		return nil

@@ -22,7 +22,7 @@ const browsers = "arc brave browser chrome chromium comet duckduckgo firefox flo
 // consoleTitle is the console page's title, and whatever a browser puts after it.
 var consoleTitle = lazy.Regexp(`^(\(\d+\) )?Hostkeep($|[^\pL\pN._-])`)
 
-// idOf cannot be guessed, so a client knows only the windows that the owner let it list.
+// idOf gives a window an id that cannot be guessed, so a client knows only the windows that the owner let it list.
 func idOf(window ports.Window) string { return digest.Of(fmt.Sprint(window.ID))[:12] }
 
 // appearance is what must stay as the owner saw it.
@@ -36,12 +36,12 @@ func programName(window ports.Window) string {
 
 // find returns the action's window, if the action may be done to it. Its refusals
 // come before the owner is asked, so they tell nothing of what a window shows.
-func (o Options) find(d action) (ports.Window, error) {
+func (o Options) find(a action) (ports.Window, error) {
 	all, err := o.Desktop.Windows()
 	if err != nil {
 		return ports.Window{}, err
 	}
-	at := slices.IndexFunc(all, func(window ports.Window) bool { return idOf(window) == d.Window })
+	at := slices.IndexFunc(all, func(window ports.Window) bool { return idOf(window) == a.Window })
 	if at < 0 {
 		return ports.Window{}, refusal.New(refusal.NotFound, "there is no such window, or it has closed; desktop_list gives the ids")
 	}
@@ -50,16 +50,17 @@ func (o Options) find(d action) (ports.Window, error) {
 		err = refusal.New(refusal.Denied, "that window's program has more rights than Hostkeep, which never elevates; ask the owner to do it")
 	case consoleTitle().MatchString(window.Title):
 		err = refusal.New(refusal.Protected, "that window may be Hostkeep's console, which is the owner's alone")
-	case d.sends != nil && mayHoldConsole(window, all):
+	case a.sends != nil && mayHoldConsole(window, all):
 		err = refusal.New(refusal.Protected, "a browser gets no input, since the owner's approval console lives in one; ask the owner to do it")
-	case d.needsPixels && window.Minimized:
+	case a.needsPixels && window.Minimized:
 		err = refusal.New(refusal.Unavailable, "that window is minimized; restore it with desktop_focus first")
-	case d.mark != nil && !d.mark.In(image.Rectangle{Max: window.Size}):
+	case a.mark != nil && !a.mark.In(image.Rectangle{Max: window.Size}):
 		err = refusal.New(refusal.InvalidArgument, "x and y lie outside the window; count from the top left corner of desktop_capture's image")
 	}
 	return all[at], err
 }
 
+// mayHoldConsole is true of a window of a known browser, or of any program that shows the console in another window.
 func mayHoldConsole(window ports.Window, all []ports.Window) bool {
 	return slices.Contains(strings.Fields(browsers), strings.TrimSuffix(strings.ToLower(programName(window)), ".exe")) ||
 		slices.ContainsFunc(all, func(other ports.Window) bool {
@@ -67,6 +68,7 @@ func mayHoldConsole(window ports.Window, all []ports.Window) bool {
 		})
 }
 
+// listing is the answer of desktop_list.
 func listing(windows []ports.Window) string {
 	var lines strings.Builder
 	for _, window := range windows {
@@ -77,7 +79,8 @@ func listing(windows []ports.Window) string {
 		case window.InFront:
 			state = "front"
 		}
-		fmt.Fprintf(&lines, "%s\t%s\t%dx%d\t%s\t%s\n", idOf(window), quote.Name(programName(window)), window.Size.X, window.Size.Y, state, quote.Name(window.Title))
+		fmt.Fprintf(&lines, "%s\t%s\t%dx%d\t%s\t%s\n",
+			idOf(window), quote.Name(programName(window)), window.Size.X, window.Size.Y, state, quote.Name(window.Title))
 	}
 	return cmp.Or(lines.String(), "No window is open where Hostkeep runs.\n")
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// proposal has no Subject, so no grant can cover it.
+// proposal is what the owner is asked. It has no Subject, so no grant can cover it.
 func (o Options) proposal(r request, command ports.Command, timeout time.Duration) *ports.Proposal {
 	program := command.Program
 	ask := &ports.Proposal{
@@ -30,7 +30,8 @@ func (o Options) proposal(r request, command ports.Command, timeout time.Duratio
 	named := strings.Join(slices.Concat(ask.Command, []string{program.Target, command.Dir, r.input}), "\n")
 	for _, p := range o.Engine.Runner().Starter.Projects() {
 		if len(p.Settings().Write) > 0 && mentions(named, p) {
-			ask.Details = append(ask.Details, "It seems to involve project "+p.Name()+", where an assistant can change files, also after you have allowed this.")
+			ask.Details = append(ask.Details,
+				"It seems to involve project "+p.Name()+", where an assistant can change files, also after you have allowed this.")
 		}
 	}
 	if o.Privilege != "" {
@@ -40,11 +41,15 @@ func (o Options) proposal(r request, command ports.Command, timeout time.Duratio
 	return ask
 }
 
-// mentions errs towards yes, since it only decides on a warning. It looks for the folder's
-// last name, which is also in a path that is relative or starts with ~ or a variable.
+// mentions reports whether a text may refer to a project. It errs towards yes, since it only decides on a warning. It
+// also looks for the folder's last name, which is in a path even if that is relative or starts with ~ or a variable.
 func mentions(text string, p *project.Project) bool {
-	words := func(text string) string {
-		return " " + strings.Join(strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) }), " ") + " "
-	}
-	return strings.Contains(text, p.Root()) || strings.Contains(words(text), words(hostpath.Base(p.Root()))) || strings.Contains(words(text), words(p.Name()))
+	hasWordsOf := func(name string) bool { return strings.Contains(words(text), words(name)) }
+	return strings.Contains(text, p.Root()) || hasWordsOf(hostpath.Base(p.Root())) || hasWordsOf(p.Name())
+}
+
+// words returns a text's words in lower case, each between spaces.
+func words(text string) string {
+	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) }
+	return " " + strings.Join(strings.FieldsFunc(strings.ToLower(text), isSeparator), " ") + " "
 }
