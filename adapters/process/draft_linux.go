@@ -3,7 +3,6 @@
 package process
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,7 +21,7 @@ import (
 // retryAfter is how long it is remembered that a folder cannot have a draft.
 const retryAfter = time.Minute
 
-var _ ports.Drafter = (*Processes)(nil)
+var _ ports.Drafter = (*processes)(nil)
 
 // A draft is the upper folder of an overlay, in a workspace.
 type draft struct {
@@ -31,21 +30,20 @@ type draft struct {
 	root string
 }
 
-// verdict is how a trial of a draft went.
-type verdict struct {
+// draftCheck is the result of trying out a draft of a folder.
+type draftCheck struct {
 	err error
 	at  time.Time
 }
 
-// CheckDraft implements [ports.Drafter].
-func (p *Processes) CheckDraft(root string) error {
-	if known, ok := p.verdicts.Load(root); ok {
-		if v, _ := known.(verdict); v.err == nil || time.Since(v.at) < retryAfter {
+func (p *processes) CheckDraft(root string) error {
+	if known, ok := p.draftChecks.Load(root); ok {
+		if v, _ := known.(draftCheck); v.err == nil || time.Since(v.at) < retryAfter {
 			return v.err
 		}
 	}
 	err := p.tryDraft(root)
-	p.verdicts.Store(root, verdict{err, time.Now()})
+	p.draftChecks.Store(root, draftCheck{err, time.Now()})
 	return err
 }
 
@@ -53,7 +51,8 @@ func noDraft(reason string, details ...any) error {
 	return fmt.Errorf("%w: "+reason, append([]any{ports.ErrNoDraft}, details...)...)
 }
 
-func (p *Processes) tryDraft(root string) error {
+// tryDraft mounts an overlay of root in a trial run, and if that fails looks for a reason that the owner can act on.
+func (p *processes) tryDraft(root string) error {
 	var top unix.Stat_t
 	if err := unix.Stat(root, &top); err != nil {
 		return noDraft("the folder cannot be opened (%w)", err)
@@ -61,18 +60,19 @@ func (p *Processes) tryDraft(root string) error {
 	if int(top.Uid) != os.Geteuid() || int(top.Gid) != os.Getegid() {
 		return noDraft("the folder belongs to another user or group than the one that runs Hostkeep")
 	}
-	d, err := p.newDraft(root)
+	d, err := p.NewDraft(root)
 	if errors.Is(err, ports.ErrNoDraft) {
 		return err
 	} else if err != nil {
 		return noDraft("%w", err)
 	}
 	defer d.Close()
-	// Without them an overlay mounts all the same, and fails later.
-	if err := unix.Setxattr(d.path, "user.hostkeep", nil, 0); err != nil {
+	overlay, _ := takeDraft(d) // It is a new one of ours.
+	// Without user attributes an overlay mounts all the same, and fails later.
+	if err := unix.Setxattr(overlay.Host, "user.hostkeep", nil, 0); err != nil {
 		return noDraft("the state folder's disk takes no user attributes (%w); set state_dir to a folder on a local disk", err)
 	}
-	_, err = carryOut(context.Background(), &order{Level: ports.ConfinementFull, Draft: place{d.path, root}}, ports.Command{}, nil)
+	err = trial(overlay)
 	if err == nil {
 		return nil
 	}
@@ -80,7 +80,7 @@ func (p *Processes) tryDraft(root string) error {
 		return noDraft("another filesystem is mounted inside the folder, at %q; unmount it, or serve a folder beside it", mounted)
 	}
 	var volume unix.Statfs_t
-	if unix.Statfs(d.path, &volume) == nil && volume.Type == unix.OVERLAYFS_SUPER_MAGIC {
+	if unix.Statfs(overlay.Host, &volume) == nil && volume.Type == unix.OVERLAYFS_SUPER_MAGIC {
 		return noDraft("the state folder lies on an overlay itself, as in a container; set state_dir to a folder on a volume")
 	}
 	cause := err.Error()[strings.LastIndexByte(err.Error(), ':')+1:]
@@ -101,32 +101,22 @@ func mountInside(root string) (string, bool) {
 	return "", false
 }
 
-// NewDraft implements [ports.Drafter].
-func (p *Processes) NewDraft(root string) (ports.FolderDraft, error) {
-	d, err := p.newDraft(root)
-	if err != nil {
-		return nil, err
-	}
-	return d, nil
-}
-
-func (p *Processes) newDraft(root string) (*draft, error) {
+func (p *processes) NewDraft(root string) (ports.FolderDraft, error) {
 	if p.level() != ports.ConfinementFull {
 		return nil, noDraft("drafts need the level of confinement full, and this system gives %s", p.level())
 	}
-	w, err := p.newWorkspace()
+	w, err := p.storage.newWorkspace()
 	if err != nil {
 		return nil, fmt.Errorf("making a draft: %w", disk.State.Explain(withoutPath(err)))
 	}
 	return &draft{w, root}, nil
 }
 
-// OpenDraft implements [ports.Drafter].
-func (p *Processes) OpenDraft(id string) (ports.FolderDraft, error) {
+func (p *processes) OpenDraft(id string) (ports.FolderDraft, error) {
 	if !state.IsID(id) {
 		return nil, fs.ErrNotExist
 	}
-	w, err := p.holdWorkspace(id, 0)
+	w, err := p.storage.holdWorkspace(id, 0)
 	if err != nil {
 		return nil, withoutPath(err)
 	}
@@ -137,22 +127,21 @@ func (p *Processes) OpenDraft(id string) (ports.FolderDraft, error) {
 	return &draft{workspace: w}, nil
 }
 
-// placeOfDraft uses the draft up, since an overlay that is never synced cannot be mounted twice.
-func placeOfDraft(given ports.FolderDraft) (place, error) {
+// takeDraft says where a draft is to be mounted. It does that only once, since an overlay that is never synced cannot be mounted twice.
+func takeDraft(given ports.FolderDraft) (mapping, error) {
 	d, ours := given.(*draft)
 	if !ours || d.root == "" {
-		return place{}, fmt.Errorf("%w: the draft is not a new one of this adapter", ports.ErrCannotConfine)
+		return mapping{}, fmt.Errorf("%w: the draft is not a new one of this adapter", ports.ErrCannotConfine)
 	}
-	at := place{Real: d.path, Seen: d.root}
+	at := mapping{Host: d.path, Inside: d.root}
 	d.root = ""
 	return at, nil
 }
 
-// Changes implements [ports.FolderDraft].
 func (d *draft) Changes() (ports.DraftFolder, error) {
-	upper := filepath.Join(d.path, upperName)
+	// The command may have closed the top folder.
 	if err := d.parent.Chmod(filepath.Join(d.id, upperName), 0o700); err != nil {
 		return nil, withoutPath(err)
 	}
-	return openDraftTop(upper)
+	return openDraftTop(filepath.Join(d.path, upperName))
 }

@@ -17,6 +17,13 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
+type drafter interface {
+	ports.Processes
+	ports.Drafter
+}
+
+func newDrafter(options process.Options) drafter { return process.New(options).(drafter) }
+
 // The suite skips drafts where the probe says no, so this is what notices a probe that always does.
 func TestTheProbeSaysWhyThereIsNoDraft(t *testing.T) {
 	if os.Getenv("OWN_MOUNTS") == "" {
@@ -46,7 +53,7 @@ func TestTheProbeSaysWhyThereIsNoDraft(t *testing.T) {
 	if err := errors.Join(os.Mkdir(plain, 0o700), os.Mkdir(holder, 0o700)); err != nil {
 		t.Fatal(err)
 	}
-	usual := process.New(process.Options{Folder: filepath.Join(top, "state, too")})
+	usual := newDrafter(process.Options{Folder: filepath.Join(top, "state, too")})
 	if err := errors.Join(usual.CheckDraft(plain), usual.CheckDraft(holder)); err != nil && unix.Setxattr(top, "user.a", nil, 0) == nil {
 		t.Errorf("a plain folder: %v", err)
 	}
@@ -64,8 +71,8 @@ func TestTheProbeSaysWhyThereIsNoDraft(t *testing.T) {
 	for want, err := range map[string]error{
 		`mounted inside the folder, at "my data"`: usual.CheckDraft(holder),
 		"another user or group":                   usual.CheckDraft("/proc/sys"),
-		"no user attributes":                      process.New(process.Options{Folder: mounted("ramfs", filepath.Join(top, "ram"))}).CheckDraft(plain),
-		"this system gives":                       process.New(process.Options{Ceiling: ports.ConfinementPartial}).CheckDraft(plain),
+		"no user attributes":                      newDrafter(process.Options{Folder: mounted("ramfs", filepath.Join(top, "ram"))}).CheckDraft(plain),
+		"this system gives":                       newDrafter(process.Options{Ceiling: ports.ConfinementPartial}).CheckDraft(plain),
 	} {
 		// To root, even in a namespace, the system's folders are its own.
 		if want == "another user or group" && !isForeign("/proc/sys") {
@@ -84,7 +91,7 @@ func isForeign(path string) bool {
 
 func BenchmarkStartOnADraft(b *testing.B) {
 	root := b.TempDir()
-	processes := process.New(process.Options{Folder: b.TempDir()})
+	processes := newDrafter(process.Options{Folder: b.TempDir()})
 	program, err := processes.Find("true", nil)
 	if err := errors.Join(err, processes.CheckDraft(root), os.WriteFile(root+"/.env", nil, 0o600)); err != nil {
 		b.Skip(err)

@@ -12,8 +12,7 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// SearchPath implements [ports.Processes].
-func (*Processes) SearchPath(avoid []string) []string {
+func (*processes) SearchPath(avoid []string) []string {
 	var folders []string
 	for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
 		folder = filepath.Clean(folder)
@@ -27,8 +26,7 @@ func (*Processes) SearchPath(avoid []string) []string {
 	return folders
 }
 
-// Find implements [ports.Processes].
-func (p *Processes) Find(name string, avoid []string) (ports.Program, error) {
+func (p *processes) Find(name string, avoid []string) (ports.Program, error) {
 	if filepath.IsAbs(name) {
 		if program, ok := programAt(filepath.Clean(name)); ok {
 			return p.unwrap(program, avoid), nil
@@ -44,7 +42,7 @@ func (p *Processes) Find(name string, avoid []string) (ports.Program, error) {
 }
 
 func programAt(path string) (ports.Program, bool) {
-	for _, candidate := range spellings(path) {
+	for _, candidate := range candidateNames(path) {
 		info, err := os.Stat(candidate)
 		if err != nil || !executable(candidate) {
 			continue

@@ -8,11 +8,11 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-func spellings(path string) []string { return []string{path} }
+func candidateNames(path string) []string { return []string{path} }
 
 func executable(path string) bool { return unix.Access(path, unix.X_OK) == nil }
 
-func (*Processes) unwrap(program ports.Program, _ []string) ports.Program { return program }
+func (*processes) unwrap(program ports.Program, _ []string) ports.Program { return program }
 
 func commandLine(program ports.Program, arguments []string) ([]string, error) {
 	return program.Argv(arguments), nil

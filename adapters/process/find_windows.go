@@ -9,8 +9,8 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// spellings does not follow PATHEXT, whose other entries need a script host.
-func spellings(path string) []string {
+// candidateNames does not follow PATHEXT, whose other entries need a script host.
+func candidateNames(path string) []string {
 	if executable(path) {
 		return []string{path}
 	}
@@ -21,14 +21,14 @@ func executable(path string) bool {
 	return slices.Contains([]string{".com", ".exe", ".bat", ".cmd"}, strings.ToLower(filepath.Ext(path)))
 }
 
-// batch names what is safe, since Windows also runs "x.bat." and "x.bat " through cmd.exe.
+// batch is true of all but the extensions that are known to be safe, since Windows also runs "x.bat." and "x.bat " through cmd.exe.
 func batch(path string) bool {
 	extension := strings.ToLower(filepath.Ext(path))
 	return extension != ".exe" && extension != ".com"
 }
 
 // unwrap replaces npm.cmd and npx.cmd by the node command that they would run.
-func (p *Processes) unwrap(program ports.Program, avoid []string) ports.Program {
+func (p *processes) unwrap(program ports.Program, avoid []string) ports.Program {
 	program.Batch = batch(program.Path)
 	folder, file := filepath.Split(program.Path)
 	name := strings.TrimSuffix(strings.ToLower(file), ".cmd")

@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"slices"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -23,7 +22,7 @@ import (
 // network and hands the sockets to Hostkeep, which serves them. The offered ports go the other way.
 
 // openGateway is Hostkeep's side. It returns the supervisor's end of the channel, and a function that ends every connection.
-func openGateway(ctx context.Context, gateway *ports.Gateway, proxyPort uint16) (theirs *os.File, stop func(), err error) {
+func openGateway(ctx context.Context, gateway *ports.Gateway) (theirs *os.File, stop func(), err error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, nil, err
@@ -50,7 +49,7 @@ func openGateway(ctx context.Context, gateway *ports.Gateway, proxyPort uint16) 
 		for _, listener := range receiveListeners(ours) {
 			port := portOf(listener)
 			serving.Go(func() {
-				if port == proxyPort {
+				if port == proxyPort(gateway) {
 					relay.Proxy(ctx, listener, gateway.Dial)
 					return
 				}
@@ -65,11 +64,15 @@ func openGateway(ctx context.Context, gateway *ports.Gateway, proxyPort uint16) 
 }
 
 // joinGateway is the supervisor's side, once the command's loopback is up.
-func joinGateway(inner []uint16) error {
+func joinGateway(gateway *ports.Gateway) error {
 	defer unix.Close(gatewayFD)
 	for _, listener := range receiveListeners(gatewayFD) {
 		port := portOf(listener)
 		go relay.Forward(context.Background(), listener, func() (io.ReadWriteCloser, error) { return dialLoopback(port) })
+	}
+	inner := gateway.Forwarded
+	if gateway.Proxy {
+		inner = append(inner, proxyPort(gateway))
 	}
 	var all []*net.TCPListener
 	for _, port := range inner {
@@ -82,7 +85,7 @@ func joinGateway(inner []uint16) error {
 	return sendListeners(gatewayFD, all)
 }
 
-// Programs differ in which of the two they take localhost for.
+// loopbacks gives both addresses, since programs differ in which of them they take localhost for.
 func loopbacks(port uint16) (v4, v6 *net.TCPAddr) {
 	return net.TCPAddrFromAddrPort(netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), port)),
 		net.TCPAddrFromAddrPort(netip.AddrPortFrom(netip.IPv6Loopback(), port))
@@ -142,7 +145,7 @@ func sendListeners(channel int, listeners []*net.TCPListener) error {
 	return unix.Sendmsg(channel, []byte{0}, unix.UnixRights(sockets...), nil, unix.MSG_NOSIGNAL)
 }
 
-// receiveListeners gives none if the other side has gone, which its caller hears of in another way.
+// receiveListeners gives none if the other side has gone, which the caller learns from the reports or the control pipe.
 func receiveListeners(channel int) (listeners []net.Listener) {
 	control := make([]byte, unix.CmsgSpace(4*mostSockets))
 	size, err := 0, error(unix.EINTR)
@@ -150,7 +153,7 @@ func receiveListeners(channel int) (listeners []net.Listener) {
 		_, size, _, _, err = unix.Recvmsg(channel, make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC)
 	}
 	messages, _ := unix.ParseSocketControlMessage(control[:size])
-	for message := range slices.Values(messages) {
+	for _, message := range messages {
 		sockets, _ := unix.ParseUnixRights(&message)
 		for _, socket := range sockets {
 			file := os.NewFile(uintptr(socket), "listener")

@@ -17,94 +17,97 @@ import (
 // Where a fully confined command finds its own folders. The names are short, since programs put
 // sockets there, and always the same, since package managers note where their stores are.
 const (
-	viewHome = "/hostkeep-home"
-	viewTemp = "/tmp"
+	sandboxHome = "/hostkeep-home"
+	sandboxTemp = "/tmp"
 	// spareTemp is for a sandbox that names the machine's /tmp.
 	spareTemp = "/hostkeep-temp"
 )
 
-// A place is a folder of the machine, and the path at which a command finds it.
-type place struct{ Real, Seen string }
-
-// private is a command's own folders. The command cannot change the folders
-// above them, so it cannot replace one by a link for the next run.
-type private struct {
-	Home, Temp, Store place
-	// Base, when set, is a home that shows through Home. Its store shows through Store.
-	Base string
-	// Work has room for the overlays of this run.
-	Work string
-}
-
-// makePrivate returns the command's folders, and the function that ends the run's use of them.
-func (p *Processes) makePrivate(command ports.Command, level ports.Confinement) (own private, release func(), err error) {
-	w, err := p.newWorkspace()
-	if err != nil {
-		return own, nil, err
-	}
-	var slot *os.File
-	release = func() {
-		if slot != nil {
-			dropLock(slot)
-		}
-		_ = w.Close() // The next sweep tries again.
-	}
-	own.Work = w.path
-	if command.Private == "" {
-		return own, release, nil
-	}
-	own.Home.Real = w.useHome(command.Private)
-	if level == ports.ConfinementFull && command.PrivateBase != "" {
-		own.Base = w.useHome(command.PrivateBase)
-		if err = os.MkdirAll(own.Base, 0o700); err == nil {
-			own.Home.Real, slot, err = takeSlot(own.Home.Real)
-		}
-	}
-	own.Temp.Real = filepath.Join(w.path, "tmp")
-	if level == ports.ConfinementFull {
-		own.Home.Seen, own.Temp.Seen = viewHome, viewTemp
-		if box := command.Sandbox; slices.Contains(slices.Concat(box.Reads, box.ExactReads, box.Writes, []string{command.Dir}), viewTemp) {
-			own.Temp.Seen = spareTemp
-		}
-		if command.PrivateStore != "" {
-			own.Store = place{own.Home.Real + storeSuffix, command.PrivateStore}
-			err = errors.Join(err, os.MkdirAll(own.Store.Real, 0o700))
-		}
-		if command.PrivateStore != "" && own.Base != "" {
-			err = errors.Join(err, os.MkdirAll(own.Base+storeSuffix, 0o700))
-		}
-	} else {
-		own.Home.Seen, own.Temp.Real = shorten(own.Home.Real, own.Temp.Real, w.id)
-		own.Temp.Seen = own.Temp.Real
-	}
-	if err = errors.Join(err, os.MkdirAll(own.Home.Real, 0o700), os.Mkdir(own.Temp.Real, 0o700)); err != nil {
-		release()
-		return own, nil, err
-	}
-	_ = os.Mkdir(filepath.Join(own.Home.Real, cacheName), 0o700) // Whatever an earlier run put there is its own affair.
-	return own, release, nil
-}
-
 const (
-	cacheName   = ".cache"
+	cacheName = ".cache"
+	// storeSuffix turns the path of a home into that of its store.
 	storeSuffix = "-store"
 )
 
-// outerTemp is the temporary folder, if that does not lie in Work.
-func (p private) outerTemp() string {
-	if filepath.Dir(p.Temp.Real) == p.Work {
-		return ""
-	}
-	return p.Temp.Real
+// A mapping is a folder's path on the machine, and the path at which a command finds it.
+type mapping struct{ Host, Inside string }
+
+// privateFolders are a command's own. It cannot change the folders above them, so it cannot
+// replace one by a link for the next run. The exported fields are sent to the supervisor.
+type privateFolders struct {
+	Home, Temp, Store mapping
+	// Base, when set, is a home that shows through Home. Its store shows through Store.
+	Base string
+	// Work is the path of the workspace, which has room for the overlays of this run.
+	Work string
+
+	workspace *workspace
+	// slot, when set, is the lock on the copy of the home that this run uses.
+	slot *os.File
 }
 
-// A home goes when no run has used it for unusedFor. The time of the file usedName beside it says when one did.
+// create makes the folders that the command asks for. They must be released, also after an error.
+func (p *privateFolders) create(in storage, command ports.Command, level ports.Confinement) (err error) {
+	if p.workspace, err = in.newWorkspace(); err != nil {
+		return err
+	}
+	p.Work = p.workspace.path
+	if command.Private == "" {
+		return nil
+	}
+	p.Home.Host, p.Temp.Host = p.workspace.useHome(command.Private), filepath.Join(p.Work, "tmp")
+	if level != ports.ConfinementFull {
+		p.Home.Inside, p.Temp.Host = shortPaths(p.Home.Host, p.Temp.Host, p.workspace.id)
+		p.Temp.Inside = p.Temp.Host
+	} else if err := p.prepareMounts(command); err != nil {
+		return err
+	}
+	if err := errors.Join(os.MkdirAll(p.Home.Host, 0o700), os.Mkdir(p.Temp.Host, 0o700)); err != nil {
+		return err
+	}
+	_ = os.Mkdir(filepath.Join(p.Home.Host, cacheName), 0o700) // An earlier run may have put anything there.
+	return nil
+}
+
+// prepareMounts is the part of create for the full level, which alone has a base and a store.
+func (p *privateFolders) prepareMounts(command ports.Command) (err error) {
+	p.Home.Inside, p.Temp.Inside = sandboxHome, sandboxTemp
+	if box := command.Sandbox; slices.Contains(slices.Concat(box.Reads, box.ExactReads, box.Writes, []string{command.Dir}), sandboxTemp) {
+		p.Temp.Inside = spareTemp
+	}
+	if command.PrivateBase != "" {
+		p.Base = p.workspace.useHome(command.PrivateBase)
+		p.Home.Host, p.slot, err = takeSlot(p.Home.Host)
+		if err = errors.Join(err, os.MkdirAll(p.Base, 0o700)); err != nil {
+			return err
+		}
+	}
+	if command.PrivateStore == "" {
+		return nil
+	}
+	p.Store = mapping{Host: p.Home.Host + storeSuffix, Inside: command.PrivateStore}
+	if p.Base != "" {
+		err = os.MkdirAll(p.Base+storeSuffix, 0o700)
+	}
+	return errors.Join(err, os.MkdirAll(p.Store.Host, 0o700))
+}
+
+func (p *privateFolders) release() {
+	if p.slot != nil {
+		dropLock(p.slot)
+	}
+	if p.workspace != nil {
+		_ = p.workspace.Close() // The next sweep tries again.
+	}
+}
+
+// A home is removed when no run has used it for unusedFor. The time of the file usedName beside it is that of its last use.
 const (
 	unusedFor = 30 * 24 * time.Hour
 	usedName  = "used"
 )
 
-// useHome returns the path of a home, which need not exist.
+// useHome returns the path of a home, which need not exist, and notes that it is used now.
 func (w *workspace) useHome(name string) string {
 	digest := sha256.Sum256([]byte(name))
 	folder := filepath.Join(filepath.Dir(w.parent.Name()), hex.EncodeToString(digest[:12]))
@@ -113,27 +116,27 @@ func (w *workspace) useHome(name string) string {
 }
 
 func markUsed(folder string) {
-	_ = os.WriteFile(filepath.Join(folder, usedName), []byte("\n"), 0o600) // A new home gets its mark later.
+	_ = os.WriteFile(filepath.Join(folder, usedName), []byte("\n"), 0o600) // For a new home this fails, and the next sweep does it.
 }
 
-func (p *Processes) sweepHomes() {
-	entries, _ := os.ReadDir(p.folder)
+func (s storage) sweepHomes() {
+	entries, _ := os.ReadDir(string(s))
 	for _, entry := range entries {
 		if _, err := hex.DecodeString(entry.Name()); err != nil {
 			continue
 		}
-		folder := filepath.Join(p.folder, entry.Name())
+		folder := filepath.Join(string(s), entry.Name())
 		if mark, err := os.Stat(filepath.Join(folder, usedName)); err != nil {
 			markUsed(folder)
 		} else if time.Since(mark.ModTime()) > unusedFor {
-			p.removeHome(folder)
+			s.removeHome(folder)
 		}
 	}
 }
 
 // removeHome first moves it out of the way, so that no run finds half a cache. The next sweep tries again what fails.
-func (p *Processes) removeHome(folder string) {
-	if w, err := p.newWorkspace(); err == nil {
+func (s storage) removeHome(folder string) {
+	if w, err := s.newWorkspace(); err == nil {
 		_ = os.Rename(folder, filepath.Join(w.path, "home"))
 		_ = w.Close()
 	}
@@ -157,8 +160,8 @@ func takeSlot(home string) (folder string, lock *os.File, err error) {
 	}
 }
 
-func (p private) variables() []string {
-	home, temp := p.Home.Seen, p.Temp.Seen
+func (p *privateFolders) variables() []string {
+	home, temp := p.Home.Inside, p.Temp.Inside
 	if home == "" {
 		return nil
 	}

@@ -36,9 +36,9 @@ func shortFolder(create bool) string {
 	return folder
 }
 
-// shorten serves a command that sees the machine's own paths. The state folder's is too long for
-// a socket, and on macOS holds a space. It returns a name for the home, and where to make the temporary folder.
-func shorten(home, temp, id string) (string, string) {
+// shortPaths is for a command that sees the machine's own paths. The state folder's is too long for
+// a socket, and on macOS holds a space. It returns another path for the home, and where to make the temporary folder.
+func shortPaths(home, temp, id string) (string, string) {
 	short := shortFolder(true)
 	if short == "" {
 		return home, temp

@@ -1,4 +1,5 @@
-// Package process starts other programs: it implements [ports.Processes].
+// Package process starts other programs: it implements [ports.Processes], and on Linux [ports.Drafter] too.
+// It enforces the sandbox that a command comes with. What goes into that sandbox is decided in the core.
 //
 // On Linux and macOS each command runs under a supervisor, which confines it
 // and ends its whole tree, also when Hostkeep is killed. The supervisor is the
@@ -7,7 +8,22 @@
 // over before main, or a test binary's tests, can run. Packages that are
 // initialized earlier run their initializers in the supervisor too.
 //
-// On Windows a job object does the supervisor's work, and nothing is confined.
+// On Windows a job object does the supervisor's work. Only Linux confines anything.
+//
+// # Reading order
+//
+// For a security review, in the order in which a confined run passes through them:
+//
+//  1. process.go, spec_unix.go and run_unix.go: Hostkeep describes the run and starts the supervisor.
+//  2. supervisor_unix.go: the supervisor confines one thread, starts the program from it, and ends its tree.
+//  3. sandbox_linux.go: the two levels of confinement, and the steps of each.
+//  4. sandbox_paths_linux.go: the sandbox's lists of paths as one tree.
+//  5. sandbox_root_linux.go, sandbox_private_linux.go and sandbox_mounts_linux.go: the new root of the full level.
+//  6. sandbox_landlock_linux.go and sandbox_seccomp_linux.go: the restrictions of both levels.
+//  7. gateway_linux.go: the connections that may pass into and out of a command's own network.
+//
+// The other files are for finding a program (find*), homes and temporary folders (private*, workspace.go),
+// drafts (draft*), and limits on memory, threads and disk (limits*).
 package process
 
 import (
@@ -26,42 +42,44 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// patience bounds the wait for a tree that was told to end, and for output
+// killTimeout bounds the wait for a tree that was told to end, and for output
 // pipes that a process out of our reach still holds.
-const patience = 5 * time.Second
+const killTimeout = 5 * time.Second
 
 // Options configures [New].
 type Options struct {
-	// Folder holds the commands' private folders and drafts. It is made when first needed.
+	// Folder is the absolute path under which the commands' private folders and drafts are kept. It is made when first needed.
 	Folder string
 	// Ceiling, when set, is the highest level of confinement to use. It lets a
 	// test see what a less capable machine would do.
 	Ceiling ports.Confinement
 }
 
-// Processes is this machine's [ports.Processes].
-type Processes struct {
-	folder string
-	level  func() ports.Confinement
-	// verdicts holds, by folder, how the trial of a draft went.
-	verdicts sync.Map
+type processes struct {
+	storage storage
+	level   func() ports.Confinement
+	// draftChecks has the last result of CheckDraft for each folder.
+	draftChecks sync.Map
 }
 
-var _ ports.Processes = (*Processes)(nil)
-
-// New does no I/O.
-func New(options Options) *Processes {
-	return &Processes{
-		folder: options.Folder,
-		level:  sync.OnceValue(func() ports.Confinement { return probe(options.Ceiling) }),
+// New returns this machine's processes. It does no I/O.
+func New(options Options) ports.Processes {
+	return &processes{
+		storage: storage(options.Folder),
+		level:   sync.OnceValue(func() ports.Confinement { return detectLevel(options.Ceiling) }),
 	}
 }
 
-// Confinement implements [ports.Processes].
-func (p *Processes) Confinement() ports.Confinement { return p.level() }
+// Sweep clears an [Options.Folder] of what earlier runs have left behind, and of
+// the homes that have been unused for thirty days. A program calls it as it starts.
+func Sweep(folder string) {
+	storage(folder).sweepWorkspaces()
+	storage(folder).sweepHomes()
+}
 
-// Host implements [ports.Processes].
-func (*Processes) Host() ports.Host {
+func (p *processes) Confinement() ports.Confinement { return p.level() }
+
+func (*processes) Host() ports.Host {
 	home, _ := os.UserHomeDir()
 	if resolved, err := filepath.EvalSymlinks(home); err == nil && home != "" {
 		home = resolved
@@ -69,8 +87,7 @@ func (*Processes) Host() ports.Host {
 	return ports.Host{System: runtime.GOOS, Home: home, Env: os.Environ(), MemoryBytes: machineMemory()}
 }
 
-// Run implements [ports.Processes].
-func (p *Processes) Run(ctx context.Context, command ports.Command) (int, error) {
+func (p *processes) Run(ctx context.Context, command ports.Command) (int, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
@@ -81,59 +98,29 @@ func (p *Processes) Run(ctx context.Context, command ports.Command) (int, error)
 			return 0, fmt.Errorf("%w on this system", ports.ErrCannotConfine)
 		}
 	}
-	var own private
+	var own privateFolders
+	defer own.release()
 	if command.Private != "" || level == ports.ConfinementFull && len(command.Sandbox.Throwaway) > 0 {
-		var release func()
-		var err error
-		if own, release, err = p.makePrivate(command, level); err != nil {
+		if err := own.create(p.storage, command, level); err != nil {
 			return 0, fmt.Errorf("making the program's own folders: %w", disk.State.Explain(withoutPath(err)))
 		}
-		defer release()
 	}
 	command.Env = append(own.variables(), command.Env...)
 	code, err := runWithinLimits(ctx, command, level, own)
 	if errors.Is(err, ports.ErrNoDraft) {
-		p.verdicts.Clear() // Something has been mounted since the trial.
+		p.draftChecks.Clear() // Something has been mounted since the check.
 	}
 	return code, err
 }
 
-func runWithinLimits(ctx context.Context, command ports.Command, level ports.Confinement, own private) (int, error) {
-	if command.Limits == nil {
-		return run(ctx, command, level, own, nil)
-	}
-	limited, end := context.WithCancelCause(ctx)
-	defer end(nil)
-	guard := &watchdog{limits: *command.Limits, disk: newDiskMeter(command.Limits.DiskBytes, own, draftFolderOf(command.Sandbox)), end: end}
-	code, err := run(limited, command, level, own, guard)
-	switch {
-	case ctx.Err() != nil:
-	case limited.Err() != nil:
-		return 0, context.Cause(limited)
-	case err == nil:
-		err = guard.disk.check() // It may have written too much since the last poll.
-	}
-	return code, err
-}
-
-func draftFolderOf(box *ports.Sandbox) string {
-	if box == nil {
-		return ""
-	}
-	if draft, ours := box.Draft.(interface{ folder() string }); ours {
-		return draft.folder()
-	}
-	return ""
-}
-
-// Launch implements [ports.Processes].
-func (*Processes) Launch(program ports.Program, arguments, env []string) error {
+func (*processes) Launch(program ports.Program, arguments, env []string) error {
 	argv, err := commandLine(program, arguments)
 	if err != nil {
 		return err
 	}
 	// A nil Env would pass on Hostkeep's own.
-	cmd := &exec.Cmd{Path: program.Path, Args: argv, Env: append([]string{}, env...), Dir: filepath.Dir(program.Path), SysProcAttr: detached()}
+	env = append([]string{}, env...)
+	cmd := &exec.Cmd{Path: program.Path, Args: argv, Env: env, Dir: filepath.Dir(program.Path), SysProcAttr: detached()}
 	if err := cmd.Start(); err != nil {
 		return startError(program, err)
 	}

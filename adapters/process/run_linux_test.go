@@ -5,6 +5,7 @@ package process_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -18,7 +19,7 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-func fullyConfined(t testing.TB, script string) (*process.Processes, ports.Command) {
+func fullyConfined(t testing.TB, script string) (ports.Processes, ports.Command) {
 	processes := process.New(process.Options{Folder: t.TempDir()})
 	if processes.Confinement() != ports.ConfinementFull {
 		t.Skip("this machine has no full confinement")
@@ -55,7 +56,7 @@ func TestAHomeGoesOnceItHasLongBeenUnused(t *testing.T) {
 	}
 	run("busy", ": > ~/kept")
 	run("idle", ": > ~/kept")
-	processes.Sweep()
+	process.Sweep(folder)
 	marks, _ := filepath.Glob(filepath.Join(folder, "*", "used"))
 	for _, mark := range marks {
 		if err := os.Chtimes(mark, time.Time{}, time.Now().AddDate(0, 0, -31)); err != nil {
@@ -63,7 +64,7 @@ func TestAHomeGoesOnceItHasLongBeenUnused(t *testing.T) {
 		}
 	}
 	run("busy", ":")
-	processes.Sweep()
+	process.Sweep(folder)
 	if busy, idle := run("busy", "test -e ~/kept"), run("idle", "test -e ~/kept"); busy != 0 || idle == 0 {
 		t.Errorf("the search for their files gave %d in the busy home and %d in the idle one", busy, idle)
 	}
@@ -101,7 +102,7 @@ func BenchmarkForwardedPort(b *testing.B) {
 	compare(b, processes, forwarded, direct)
 }
 
-func compare(b *testing.B, processes *process.Processes, measured, reference ports.Command) {
+func compare(b *testing.B, processes ports.Processes, measured, reference ports.Command) {
 	var spent [2]time.Duration
 	for b.Loop() {
 		for i, command := range []ports.Command{measured, reference} {
@@ -113,4 +114,26 @@ func compare(b *testing.B, processes *process.Processes, measured, reference por
 		}
 	}
 	b.ReportMetric(float64(spent[0])/float64(spent[1]), "ratio")
+}
+
+func TestAHomeThatCannotBeMadeLeavesNothingElsewhere(t *testing.T) {
+	folder := t.TempDir()
+	_, command := fullyConfined(t, ":")
+	processes := process.New(process.Options{Folder: folder})
+	if _, err := processes.Run(t.Context(), command); err != nil {
+		t.Fatal(err)
+	}
+	homes, _ := filepath.Glob(filepath.Join(folder, "*", "home"))
+	above := filepath.Dir(homes[0])
+	if err := errors.Join(os.RemoveAll(above), os.WriteFile(above, nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(t.TempDir())
+	command.PrivateBase, command.PrivateStore = "base", "/store"
+	if _, err := processes.Run(t.Context(), command); err == nil {
+		t.Error("the command ran without a home")
+	}
+	if left, _ := os.ReadDir("."); len(left) > 0 {
+		t.Errorf("the working folder now holds %v", left)
+	}
 }

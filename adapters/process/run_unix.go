@@ -20,79 +20,87 @@ import (
 
 func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
-func run(ctx context.Context, command ports.Command, level ports.Confinement, own private, guard *watchdog) (int, error) {
-	o, err := newOrder(command, level, own)
+func run(ctx context.Context, command ports.Command, level ports.Confinement, own privateFolders, dog *watchdog) (int, error) {
+	s, err := newSpec(command, level, own)
 	if err != nil {
 		return 0, err
 	}
-	return carryOut(ctx, o, command, guard)
+	return runSupervised(ctx, s, command, dog)
 }
 
-// carryOut has a supervisor run the order with the command's input and output.
-func carryOut(ctx context.Context, o *order, command ports.Command, guard *watchdog) (int, error) {
+// runSupervised has a supervisor run the spec with the command's input and output.
+func runSupervised(ctx context.Context, s *spec, command ports.Command, dog *watchdog) (int, error) {
 	self, err := ownBinary()
 	if err != nil {
 		return 0, err
 	}
-	// The supervisor ends the tree when the lifeline closes, by our hand or by our death.
-	orders, lifeline, err := os.Pipe()
+	// The spec goes through the control pipe. The supervisor ends the tree when that pipe closes, as it also does if Hostkeep dies.
+	theirControl, control, err := os.Pipe()
 	if err != nil {
 		return 0, err
 	}
-	defer lifeline.Close()
-	reports, reporter, err := os.Pipe()
+	defer closeAll(theirControl, control)
+	reports, theirReports, err := os.Pipe()
 	if err != nil {
-		return 0, errors.Join(err, orders.Close())
+		return 0, err
 	}
-	defer reports.Close()
+	defer closeAll(reports, theirReports)
 
-	var gateway, notifier *os.File
-	if o.HasGateway {
+	var theirGateway, notifier *os.File
+	if s.Gateway != nil {
 		var stop func()
-		if gateway, stop, err = openGateway(ctx, command.Sandbox.Gateway, proxyPortOf(command.Sandbox.Gateway)); err != nil {
-			_, _ = orders.Close(), reporter.Close()
+		if theirGateway, stop, err = openGateway(ctx, s.Gateway); err != nil {
 			return 0, err
 		}
 		defer stop()
 	}
-	if o.Level == ports.ConfinementFull && command.Sandbox != nil && command.Sandbox.Opened != nil {
+	if s.Level == ports.ConfinementFull && s.Opened != nil {
 		notifier = newNotifier()
-		o.HasNotifier = notifier != nil
+		s.HasNotifier = notifier != nil
 		defer func() { go notifier.Close() }()
 	}
 
 	cmd := exec.CommandContext(ctx, self)
 	cmd.Args, cmd.Env, cmd.Dir = []string{supervisorName}, []string{}, "/"
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = command.Stdin, command.Stdout, command.Stderr
-	cmd.ExtraFiles = []*os.File{orders, reporter, gateway, notifier}
-	cmd.Cancel, cmd.WaitDelay = lifeline.Close, patience
+	cmd.ExtraFiles = []*os.File{theirControl, theirReports, theirGateway, notifier}
+	cmd.Cancel, cmd.WaitDelay = control.Close, killTimeout
 	// In a session of its own the tree has no terminal to read or to type into.
 	cmd.SysProcAttr = detached()
-	isolate(cmd.SysProcAttr, o)
+	unshareNamespaces(cmd.SysProcAttr, s)
 	err = cmd.Start()
-	_, _, _ = orders.Close(), reporter.Close(), gateway.Close()
+	closeAll(theirControl, theirReports, theirGateway)
 	if err != nil {
 		return 0, fmt.Errorf("starting the supervisor: %w", withoutPath(err))
 	}
-	_ = gob.NewEncoder(lifeline).Encode(o) // A supervisor that did not take it reports nothing.
-	supervisor := cmd.Process.Pid
-	stopWatching := guard.watch(func(memoryLimit int64) usage { return treeUsage(supervisor, memoryLimit) }, func() int64 { return removedBytes(supervisor) })
+	_ = gob.NewEncoder(control).Encode(s) // If this fails, the reports say so or lack a result.
+	pid := cmd.Process.Pid
+	stopWatching := dog.watch(func(limit int64) usage { return treeUsage(pid, limit) }, func() int64 { return unlinkedBytes(pid) })
 	waitErr := cmd.Wait()
 	stopWatching()
-	if errors.Is(waitErr, exec.ErrWaitDelay) {
+	// Neither a process out of our reach that holds the pipes, nor a cancellation that came too late, spoils a result.
+	if errors.Is(waitErr, exec.ErrWaitDelay) || errors.Is(waitErr, ctx.Err()) {
 		waitErr = nil
 	}
 	text, _ := io.ReadAll(reports)
-	if code, err := readReports(ctx, string(text), o, command, waitErr); !errors.Is(err, errNoResult) {
-		return code, err
+	code, err := readReports(ctx, string(text), s, command.Program)
+	if errors.Is(err, errNoResult) {
+		return 0, fmt.Errorf("the program's supervisor ended early (%s), so it may have done part of its work", cmd.ProcessState)
 	}
-	return 0, fmt.Errorf("the program's supervisor ended early (%s), so it may have done part of its work", cmd.ProcessState)
+	return code, cmp.Or(err, waitErr)
+}
+
+// closeAll takes files that are nil or closed already, too.
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		_ = file.Close()
+	}
 }
 
 var errNoResult = errors.New("no result")
 
-// readReports gives the result of a run from what its supervisor said.
-func readReports(ctx context.Context, text string, o *order, command ports.Command, waitErr error) (int, error) {
+// readReports gives the result of a run from what its supervisor wrote.
+func readReports(ctx context.Context, text string, s *spec, program ports.Program) (int, error) {
 	group := 0
 	for line := range strings.Lines(text) {
 		word, detail, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
@@ -101,33 +109,30 @@ func readReports(ctx context.Context, text string, o *order, command ports.Comma
 		case reportStarted:
 			group = number
 		case reportOpened:
-			command.Sandbox.Opened(o.Hidden[number])
+			s.Opened(s.Hidden[number])
 		case reportExited:
-			if waitErr != nil && errors.Is(waitErr, ctx.Err()) {
-				waitErr = nil // It ended by itself first.
-			}
-			return number, waitErr
+			return number, nil
 		case reportEnded:
 			if ctx.Err() != nil {
 				return 0, ctx.Err()
 			}
 			return 128 + int(syscall.SIGTERM), nil
 		case reportNotStarted:
-			return 0, notStarted(command.Program, syscall.Errno(number))
+			return 0, notStarted(program, syscall.Errno(number))
 		case reportNotConfined:
 			return 0, fmt.Errorf("%w: %s", ports.ErrCannotConfine, detail)
 		case reportNoDraft:
 			return 0, fmt.Errorf("%w: %w: %s", ports.ErrCannotConfine, ports.ErrNoDraft, detail)
 		}
 	}
-	// The supervisor was killed. At the full level that ended the tree, and the number is not one of ours.
-	if group > 1 && o.Level != ports.ConfinementFull {
+	// The supervisor was killed. At the full level that has ended the tree, and the group's number is from another namespace.
+	if group > 1 && s.Level != ports.ConfinementFull {
 		_ = syscall.Kill(-group, syscall.SIGKILL)
 	}
 	return 0, cmp.Or(ctx.Err(), errNoResult)
 }
 
-// notStarted explains the two errors that, for a script, seem to be about something else.
+// notStarted adds advice to the errors that mislead when the program is a script.
 func notStarted(program ports.Program, cause syscall.Errno) error {
 	err := startError(program, cause)
 	switch {
@@ -138,7 +143,8 @@ func notStarted(program ports.Program, cause syscall.Errno) error {
 		if strings.HasSuffix(interpreter, "\r") {
 			return fmt.Errorf("%w; its #! line ends in CRLF, and must end in LF", err)
 		}
-		return ports.InterpreterError{Err: fmt.Errorf("%w; what it links to, or names in its #! line, cannot be run", err), Interpreter: interpreter}
+		err = fmt.Errorf("%w; what it links to, or names in its #! line, cannot be run", err)
+		return ports.InterpreterError{Err: err, Interpreter: interpreter}
 	}
 	return err
 }

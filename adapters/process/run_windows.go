@@ -14,7 +14,7 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-func probe(ports.Confinement) ports.Confinement { return ports.ConfinementNone }
+func detectLevel(ports.Confinement) ports.Confinement { return ports.ConfinementNone }
 
 func detached() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.DETACHED_PROCESS}
@@ -22,7 +22,7 @@ func detached() *syscall.SysProcAttr {
 
 // run puts the command into a job that Windows ends when our handle to it
 // closes, as it does when Hostkeep dies. No process can leave the job.
-func run(ctx context.Context, command ports.Command, _ ports.Confinement, _ private, guard *watchdog) (int, error) {
+func run(ctx context.Context, command ports.Command, _ ports.Confinement, _ privateFolders, dog *watchdog) (int, error) {
 	argv, err := commandLine(command.Program, command.Arguments)
 	if err != nil {
 		return 0, err
@@ -35,7 +35,7 @@ func run(ctx context.Context, command ports.Command, _ ports.Confinement, _ priv
 
 	cmd := &exec.Cmd{
 		Path: command.Program.Path, Args: argv, Dir: command.Dir, Env: append([]string{}, command.Env...),
-		Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr, WaitDelay: patience,
+		Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr, WaitDelay: killTimeout,
 		// Suspended, it can start no child before it is in the job.
 		SysProcAttr: &syscall.SysProcAttr{CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP},
 	}
@@ -45,7 +45,7 @@ func run(ctx context.Context, command ports.Command, _ ports.Confinement, _ priv
 	if err := cmd.Start(); err != nil {
 		return 0, startError(command.Program, err)
 	}
-	stopWatching := guard.watch(func(int64) usage { return jobUsage(job) }, nil)
+	stopWatching := dog.watch(func(int64) usage { return jobUsage(job) }, nil)
 	var waitErr error
 	err = cmd.Process.WithHandle(func(handle uintptr) { waitErr = runInJob(ctx, job, windows.Handle(handle)) })
 	stopWatching()
@@ -93,7 +93,7 @@ func runInJob(ctx context.Context, job, process windows.Handle) error {
 // endJob ends the job's processes and waits until they have let go of their files.
 func endJob(job windows.Handle) {
 	_ = windows.TerminateJobObject(job, 1)
-	for deadline := time.Now().Add(patience); activeProcesses(job) > 0 && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(killTimeout); activeProcesses(job) > 0 && time.Now().Before(deadline); {
 		time.Sleep(2 * time.Millisecond)
 	}
 }

@@ -19,10 +19,8 @@ import (
 
 const (
 	supervisorName = "hostkeep-supervisor"
-	lifelineFD     = 3
-	reportFD       = 4
-	gatewayFD      = 5
-	notifierFD     = 6
+	// The descriptors that the supervisor is started with, after the standard three.
+	controlFD, reportFD, gatewayFD, notifierFD = 3, 4, 5, 6
 	// niceness leaves a command about a quarter of a processor that the owner's programs want too.
 	niceness = 5
 	// grace lets a program that is told to end remove its lock files.
@@ -57,17 +55,21 @@ func report(word string, detail any) {
 	_, _ = syscall.Write(reportFD, []byte(word+" "+strings.ReplaceAll(fmt.Sprint(detail), "\n", " ")+"\n"))
 }
 
+// openWatch has, for each inotify watch, the place in the spec's Hidden of the file that it watches. A nil one watches nothing.
+type openWatch map[uint32]int
+
+// supervise runs one spec, and ends the program's tree when the program exits or the control pipe closes.
 func supervise() {
-	syscall.CloseOnExec(lifelineFD)
+	syscall.CloseOnExec(controlFD)
 	syscall.CloseOnExec(reportFD)
-	lifeline := bufio.NewReader(os.NewFile(lifelineFD, "lifeline"))
-	o := new(order)
-	err := gob.NewDecoder(lifeline).Decode(o)
-	if o.Limits != nil {
-		yield(o)
+	control := bufio.NewReader(os.NewFile(controlFD, "control"))
+	s := new(spec)
+	err := gob.NewDecoder(control).Decode(s)
+	if s.Limits != nil {
+		lowerPriority(s)
 	}
 	if err == nil {
-		err = becomeSupervisor()
+		err = prepareSupervisor()
 	}
 	if err != nil {
 		report(reportNotConfined, err)
@@ -75,16 +77,23 @@ func supervise() {
 	}
 	stop := make(chan os.Signal, 2)
 	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	var watch *openWatch
-	if o.HasNotifier {
-		watch = new(openWatch)
+	var watch openWatch
+	if s.HasNotifier {
+		watch = openWatch{}
 	}
-	pid, ok := start(o, watch)
-	if !ok {
+	// Confinement applies to one thread and to what it starts. That thread ends with
+	// its goroutine, so the supervisor itself stays out of the program's reach.
+	started := make(chan int)
+	go func() {
+		runtime.LockOSThread()
+		started <- startConfined(s, watch)
+	}()
+	pid := <-started
+	if pid == 0 {
 		return
 	}
 	go func() {
-		_, _ = lifeline.ReadByte()
+		_, _ = control.ReadByte()
 		stop <- syscall.SIGHUP
 	}()
 	exited := make(chan int, 1)
@@ -92,13 +101,13 @@ func supervise() {
 
 	select {
 	case code := <-exited:
-		endTree(pid, o.Level)
+		endTree(pid, s.Level)
 		for _, index := range watch.opened() {
 			report(reportOpened, index)
 		}
 		report(reportExited, code)
 	case <-stop:
-		killStrays := findStrays()
+		killTree := snapshotTree()
 		_ = syscall.Kill(-pid, syscall.SIGTERM)
 		select {
 		case <-exited:
@@ -106,52 +115,45 @@ func supervise() {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 			<-exited
 		}
-		killStrays()
-		endTree(pid, o.Level)
+		killTree()
+		endTree(pid, s.Level)
 		report(reportEnded, "")
 	}
 }
 
-// start reports how starting the program went. Confinement applies to one
-// thread and what it starts, so it happens on a thread that ends straight after:
-// the supervisor stays out of the program's reach.
-func start(o *order, watch *openWatch) (pid int, ok bool) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		runtime.LockOSThread()
-		var err error
-		if o.Level != ports.ConfinementNone {
-			err = confine(o, watch)
-		} else if o.NoElevation {
-			err = forbidElevation()
-		}
-		if refused, ok := errors.AsType[overlayError](err); ok {
-			report(reportNoDraft, refused.error)
-			return
-		} else if err != nil {
-			report(reportNotConfined, err)
-			return
-		}
-		if len(o.Argv) == 0 {
-			report(reportExited, 0)
-			return
-		}
-		if o.Limits != nil {
-			_ = syscall.Setpriority(syscall.PRIO_PROCESS, 0, niceness) // It fails if the priority is lower already.
-		}
-		// In a group of its own, the program's "kill 0" spares the supervisor.
-		attributes := &syscall.ProcAttr{Dir: o.Dir, Env: o.Env, Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: true}}
-		if pid, err = syscall.ForkExec(o.Argv[0], o.Argv, attributes); err != nil {
-			errno, _ := errors.AsType[syscall.Errno](err)
-			report(reportNotStarted, int(errno))
-			return
-		}
-		report(reportStarted, pid)
-		ok = true
-	}()
-	<-done
-	return pid, ok
+// startConfined confines the calling thread and starts the program from it. It reports
+// how that went, and returns the program's process id, or zero if none was started.
+func startConfined(s *spec, watch openWatch) int {
+	var err error
+	if s.Level != ports.ConfinementNone {
+		err = confine(s, watch)
+	} else if s.NoElevation {
+		err = forbidElevation()
+	}
+	switch _, noDraft := errors.AsType[overlayError](err); {
+	case noDraft:
+		report(reportNoDraft, err)
+		return 0
+	case err != nil:
+		report(reportNotConfined, err)
+		return 0
+	case len(s.Argv) == 0:
+		report(reportExited, 0)
+		return 0
+	}
+	if s.Limits != nil {
+		_ = syscall.Setpriority(syscall.PRIO_PROCESS, 0, niceness) // It fails if the priority is lower already.
+	}
+	// In a group of its own, the program's "kill 0" spares the supervisor.
+	attributes := &syscall.ProcAttr{Dir: s.Dir, Env: s.Env, Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: true}}
+	pid, err := syscall.ForkExec(s.Argv[0], s.Argv, attributes)
+	if err != nil {
+		errno, _ := errors.AsType[syscall.Errno](err)
+		report(reportNotStarted, int(errno))
+		return 0
+	}
+	report(reportStarted, pid)
+	return pid
 }
 
 // waitFor collects adopted orphans until the program itself ends.

@@ -22,6 +22,9 @@ const (
 	lockSuffix = ".lock"
 )
 
+// storage is the path of [Options.Folder]. It holds the workspaces under runsName, and a folder for each home.
+type storage string
+
 // A workspace is a folder for one run's temporary files, or for a draft. A file beside it is locked while
 // it is in use. One whose lock is free is abandoned, unless that file says until when it is kept.
 type workspace struct {
@@ -31,24 +34,24 @@ type workspace struct {
 }
 
 // openRuns opens the folder of all workspaces, by a path with no link in it.
-func (p *Processes) openRuns() (*os.Root, error) {
-	if !filepath.IsAbs(p.folder) {
+func (s storage) openRuns() (*os.Root, error) {
+	if !filepath.IsAbs(string(s)) {
 		return nil, errors.New("Options.Folder is not an absolute path")
 	}
-	if err := os.MkdirAll(filepath.Join(p.folder, runsName), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Join(string(s), runsName), 0o700); err != nil {
 		return nil, err
 	}
-	top, err := filepath.EvalSymlinks(p.folder)
+	top, err := filepath.EvalSymlinks(string(s))
 	if err != nil {
 		return nil, err
 	}
 	return os.OpenRoot(filepath.Join(top, runsName))
 }
 
-func (p *Processes) newWorkspace() (*workspace, error) {
-	p.sweepRuns()
+func (s storage) newWorkspace() (*workspace, error) {
+	s.sweepWorkspaces()
 	for {
-		w, err := p.holdWorkspace(state.NewID(), os.O_CREATE|os.O_EXCL)
+		w, err := s.holdWorkspace(state.NewID(), os.O_CREATE|os.O_EXCL)
 		if errors.Is(err, ports.ErrBusy) {
 			continue // Another process swept the lock away before we had it.
 		} else if err != nil {
@@ -61,8 +64,9 @@ func (p *Processes) newWorkspace() (*workspace, error) {
 	}
 }
 
-func (p *Processes) holdWorkspace(id string, flags int) (*workspace, error) {
-	parent, err := p.openRuns()
+// holdWorkspace locks a workspace. The flags are for opening its lock file.
+func (s storage) holdWorkspace(id string, flags int) (*workspace, error) {
+	parent, err := s.openRuns()
 	if err != nil {
 		return nil, err
 	}
@@ -100,10 +104,9 @@ func dropLock(lock *os.File) {
 
 func (w *workspace) folder() string { return w.path }
 
-// ID implements [ports.FolderDraft].
 func (w *workspace) ID() string { return w.id }
 
-// Keep implements [ports.FolderDraft]. Nothing in a workspace is synced, so none outlasts a restart.
+// Keep writes the time into the lock file. Nothing in a workspace is synced, so none is kept past a restart of the machine.
 func (w *workspace) Keep(until time.Time) error {
 	_, err := w.lock.WriteAt(fmt.Appendf(nil, "%20d %s\n", until.UnixMilli(), bootID()), 0)
 	return withoutPath(err)
@@ -122,7 +125,7 @@ func bootID() string {
 	return strings.TrimSpace(string(id))
 }
 
-// Close implements [ports.FolderDraft]. What cannot be removed is left to the next sweep.
+// Close removes the workspace unless it is kept. What cannot be removed is left to the next sweep.
 func (w *workspace) Close() error {
 	defer w.parent.Close()
 	defer dropLock(w.lock)
@@ -136,26 +139,20 @@ func (w *workspace) Close() error {
 	return withoutPath(err)
 }
 
-// Sweep removes what earlier runs have left behind, and the homes that have long been unused. A program calls it as it starts.
-func (p *Processes) Sweep() {
-	p.sweepRuns()
-	p.sweepHomes()
-}
-
-// sweepRuns removes the temporary folders and drafts of processes that died, and kept drafts whose time is up.
-func (p *Processes) sweepRuns() {
-	runs := filepath.Join(p.folder, runsName)
+// sweepWorkspaces removes the temporary folders and drafts of processes that died, and kept drafts whose time is up.
+func (s storage) sweepWorkspaces() {
+	runs := filepath.Join(string(s), runsName)
 	entries, _ := os.ReadDir(runs)
 	for _, entry := range entries {
 		id, isLock := strings.CutSuffix(entry.Name(), lockSuffix)
 		if !isLock {
 			continue
 		}
-		// Holding a kept draft, however briefly, would make it busy for the call that wants to land it.
+		// Holding a kept draft, however briefly, would make it busy for the call that wants to open it.
 		if mark, err := os.ReadFile(filepath.Join(runs, entry.Name())); err != nil || isKept(bytes.NewReader(mark)) {
 			continue
 		}
-		if w, err := p.holdWorkspace(id, 0); err == nil {
+		if w, err := s.holdWorkspace(id, 0); err == nil {
 			_ = w.Close()
 		}
 	}

@@ -19,9 +19,9 @@ import (
 )
 
 func newProcesses(c config.Config) ports.Processes {
-	processes := process.New(process.Options{Folder: filepath.Join(c.StateDir, "tasks", "private")})
-	processes.Sweep()
-	return processes
+	folder := filepath.Join(c.StateDir, "tasks", "private")
+	process.Sweep(folder)
+	return process.New(process.Options{Folder: folder})
 }
 
 // openEngine joins what starts programs and runs tasks.

@@ -19,7 +19,7 @@ func machineMemory() int64 {
 	return int64(status.physical)
 }
 
-func footprint(info fs.FileInfo) (bytes int64, changed time.Time) { return info.Size(), info.ModTime() }
+func diskUsage(info fs.FileInfo) (bytes int64, changed time.Time) { return info.Size(), info.ModTime() }
 
 // jobUsage gives the most memory that a job has had, and counts processes for threads.
 func jobUsage(job windows.Handle) usage {

@@ -21,8 +21,8 @@ func TestASharedNetworkOnAnOldKernelAllowsNoDatagramPair(t *testing.T) {
 		result := make(chan error)
 		go func() {
 			runtime.LockOSThread() // The filter binds this thread, which ends with the goroutine.
-			o := &order{Level: ports.ConfinementFull, Network: true}
-			if err := errors.Join(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), filterCalls(o, landlock)); err != nil {
+			s := &spec{Level: ports.ConfinementFull, Sandbox: ports.Sandbox{Network: true}}
+			if err := errors.Join(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), filterCalls(s, landlock)); err != nil {
 				t.Error(err)
 			}
 			pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)

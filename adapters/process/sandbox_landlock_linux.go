@@ -21,13 +21,13 @@ const (
 
 const (
 	readRights   = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR
-	useRights    = readRights | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
-	fileRights   = useRights &^ unix.LANDLOCK_ACCESS_FS_READ_DIR
-	deviceMaking = unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
+	deviceRights = readRights | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
+	fileRights   = deviceRights &^ unix.LANDLOCK_ACCESS_FS_READ_DIR
+	writeRights  = ^uint64(unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK)
 )
 
-// ruleset is built from descriptors and binds one thread. Libraries for
-// Landlock take paths, follow links in them, and bind the whole process.
+// ruleset is a Landlock ruleset that is built from descriptors and restricts one thread. No library
+// is used, because those take paths, follow links in them, and restrict the whole process.
 type ruleset struct {
 	fd      uintptr
 	version int
@@ -66,12 +66,12 @@ func newRuleset() (*ruleset, error) {
 }
 
 func (a access) rights() uint64 {
-	return [...]uint64{closed: 0, readable: readRights, usable: useRights, drafted: ^uint64(deviceMaking), writable: ^uint64(deviceMaking)}[a]
+	return [...]uint64{noAccess: 0, readOnly: readRights, deviceAccess: deviceRights, overlaid: writeRights, writable: writeRights}[a]
 }
 
 // grant allows rights on an entry and on everything below it.
-func (r *ruleset) grant(on entry, rights uint64) error {
-	if !on.folder() {
+func (r *ruleset) grant(on handle, rights uint64) error {
+	if !on.isFolder() {
 		rights &= fileRights
 	}
 	rights &= r.handled
@@ -79,33 +79,34 @@ func (r *ruleset) grant(on entry, rights uint64) error {
 		return nil
 	}
 	rule := unix.LandlockPathBeneathAttr{Allowed_access: rights, Parent_fd: int32(on.fd)}
-	if _, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, r.fd, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0); errno != 0 {
+	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, r.fd, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+	if errno != 0 {
 		return fmt.Errorf("adding a Landlock rule: %w", errno)
 	}
 	return nil
 }
 
-// grantAround expresses the marks in and below a folder with Landlock alone.
-// Landlock cannot take back below what it granted above, so a folder gets only
-// what all of it may have, and each of its other entries gets the rest.
-func (r *ruleset) grantAround(m *mark, folder int, here, granted access) error {
-	grantTo := func(name string, child *mark) error {
+// grantTree applies the rules below a folder with Landlock alone, for the partial level. Landlock cannot take back
+// what it granted to a folder above. So each folder is granted only the least access of anything in it. If that is
+// less than here, which its rule allows, each entry with no rule of its own is granted the rest.
+func (r *ruleset) grantTree(n *pathNode, folder int, here, granted access) error {
+	grantTo := func(name string, child *pathNode) error {
 		held, err := child.open(folder, name, here)
 		if err != nil {
 			return err
 		}
 		defer held.close()
 		own, least := child.access(here), child.least(here)
-		if !held.folder() {
+		if !held.isFolder() {
 			return r.grant(held, own.rights())
 		}
 		// A folder that can be read in part can be listed.
 		if err := r.grant(held, least.rights()|own.rights()&unix.LANDLOCK_ACCESS_FS_READ_DIR); err != nil {
 			return err
 		}
-		return r.grantAround(child, held.fd, own, least)
+		return r.grantTree(child, held.fd, own, least)
 	}
-	for name, child := range m.below {
+	for name, child := range n.children {
 		if err := grantTo(name, child); err != nil {
 			return err
 		}
@@ -118,8 +119,8 @@ func (r *ruleset) grantAround(m *mark, folder int, here, granted access) error {
 		return nil // What cannot be listed gets no grant.
 	}
 	for _, name := range names {
-		if m.below[name] == nil && err == nil {
-			err = grantTo(name, new(mark))
+		if n.children[name] == nil && err == nil {
+			err = grantTo(name, new(pathNode))
 		}
 	}
 	return err

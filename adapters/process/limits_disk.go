@@ -3,7 +3,7 @@ package process
 import (
 	"math"
 	"os"
-	"slices"
+	"path/filepath"
 	"time"
 
 	"github.com/hostkeep/hostkeep/adapters/internal/tree"
@@ -16,7 +16,7 @@ const (
 	entryBytes = 4096
 	// spareBytes is what a command has to leave of a disk, for Hostkeep's own record.
 	spareBytes = 128 << 20
-	// recountEvery catches what free space does not show, as when another program frees as much.
+	// recountEvery catches writes that free space does not show, as when another program frees as much.
 	recountEvery = 10 * time.Second
 )
 
@@ -27,19 +27,27 @@ type diskMeter struct {
 	// fresh are the folders that were made for this run. In the kept ones, only what has changed since began counts.
 	fresh, kept []string
 	began       time.Time
-	// removed, when set, measures the files that the run holds open and that have no name any more.
-	removed func() int64
 
 	// first and last are the free space on each fresh folder's disk, at the start and at the last check.
 	first, last []int64
-	// atMost is the last count, with all the space that has gone since.
+	// atMost is the last count, plus all the free space that has gone since.
 	atMost  int64
 	recount time.Time
 }
 
-func newDiskMeter(limit int64, own private, draft string) *diskMeter {
-	m := &diskMeter{limit: limit, kept: []string{own.Home.Real, own.Store.Real}, began: time.Now()}
-	m.fresh = slices.DeleteFunc([]string{own.Work, own.outerTemp(), draft}, func(folder string) bool { return folder == "" })
+func newDiskMeter(command ports.Command, own privateFolders) *diskMeter {
+	m := &diskMeter{limit: command.Limits.DiskBytes, kept: []string{own.Home.Host, own.Store.Host}, began: time.Now()}
+	if own.Work != "" {
+		m.fresh = append(m.fresh, own.Work)
+	}
+	if own.Temp.Host != "" && filepath.Dir(own.Temp.Host) != own.Work {
+		m.fresh = append(m.fresh, own.Temp.Host)
+	}
+	if box := command.Sandbox; box != nil {
+		if draft, ours := box.Draft.(interface{ folder() string }); ours {
+			m.fresh = append(m.fresh, draft.folder())
+		}
+	}
 	m.first, m.recount = m.freeSpace(), m.began.Add(recountEvery)
 	m.last = m.first
 	return m
@@ -56,10 +64,11 @@ func (m *diskMeter) freeSpace() (free []int64) {
 	return free
 }
 
-func (m *diskMeter) check() error {
+// check fails if the run has written too much. Unlinked, when set, measures the deleted files that the run still holds open.
+func (m *diskMeter) check(unlinked func() int64) error {
 	now, gone := m.freeSpace(), int64(0)
 	for i, free := range now {
-		// This also stops what no count finds, such as a file in a closed folder.
+		// The run has taken most of what was free. This also catches what no count finds, such as a file in an unreadable folder.
 		if free < spareBytes && m.first[i]-free > free {
 			return ports.ErrDiskFull
 		}
@@ -70,7 +79,7 @@ func (m *diskMeter) check() error {
 		return nil
 	}
 	began := time.Now()
-	m.atMost = m.count()
+	m.atMost = m.count(unlinked)
 	m.recount = time.Now().Add(max(recountEvery, 100*time.Since(began)))
 	if m.atMost > m.limit {
 		return ports.ErrDiskLimit
@@ -78,9 +87,9 @@ func (m *diskMeter) check() error {
 	return nil
 }
 
-func (m *diskMeter) count() (bytes int64) {
-	if m.removed != nil {
-		bytes = m.removed()
+func (m *diskMeter) count(unlinked func() int64) (bytes int64) {
+	if unlinked != nil {
+		bytes = unlinked()
 	}
 	for _, folder := range m.fresh {
 		bytes += bytesIn(folder, time.Time{}, m.limit-bytes)
@@ -99,7 +108,7 @@ func bytesIn(folder string, since time.Time, enough int64) (bytes int64) {
 	}
 	defer top.Close()
 	tree.Walk(top, func(entry tree.Entry) bool {
-		if size, changed := footprint(entry.FileInfo); !changed.Before(since) {
+		if size, changed := diskUsage(entry.FileInfo); !changed.Before(since) {
 			bytes += max(size, entryBytes)
 		}
 		return bytes <= enough && len(entry.Folders) < ports.DraftDepth

@@ -16,11 +16,11 @@ import (
 // forge it: through an overlay the kernel refuses the name, or stores it under another.
 const opaqueAttribute = "user.overlay.opaque"
 
-// draftFolder puts a folder of an overlay's upper layer into the port's terms. No
+// draftFolder reads a folder of an overlay's upper layer as a [ports.DraftFolder]. No
 // process of the command is left, so nothing changes between two calls.
 type draftFolder struct {
 	ports.Folder
-	// fd is the same folder, for what the port has no words for.
+	// fd is the same folder, for the calls that [ports.Folder] lacks.
 	fd       int
 	depth    int
 	replaces bool
@@ -52,13 +52,13 @@ func (f *draftFolder) List() ([]ports.Entry, error) {
 	return entries, err
 }
 
-// isWhiteout knows the mark of a removed entry. A command can make no device, so it cannot forge one.
+// isWhiteout recognises the device by which an overlay marks a removed entry. A command can make no device, so it cannot forge one.
 func (f *draftFolder) isWhiteout(name string) bool {
 	var stat unix.Stat_t
 	return unix.Fstatat(f.fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && stat.Mode&unix.S_IFMT == unix.S_IFCHR && stat.Rdev == 0
 }
 
-// Lookup first gives the owner what reading the entry takes, so that it is described the same every time.
+// Lookup first gives the owner the permission to read the entry, so that it is described the same every time.
 func (f *draftFolder) Lookup(name string) (ports.Info, error) {
 	info, err := f.Folder.Lookup(name)
 	if err != nil {
@@ -82,8 +82,8 @@ func (f *draftFolder) Lookup(name string) (ports.Info, error) {
 	return f.Folder.Lookup(name)
 }
 
-// check makes an entry readable, and refuses one that was removed.
-func (f *draftFolder) check(name string) error {
+// prepare makes an entry readable, and refuses one that was removed.
+func (f *draftFolder) prepare(name string) error {
 	info, err := f.Lookup(name)
 	if err == nil && info.Kind == ports.Absent {
 		return fs.ErrNotExist
@@ -92,7 +92,7 @@ func (f *draftFolder) check(name string) error {
 }
 
 func (f *draftFolder) OpenFile(name string) (ports.File, error) {
-	if err := f.check(name); err != nil {
+	if err := f.prepare(name); err != nil {
 		return nil, err
 	}
 	return f.Folder.OpenFile(name)
@@ -104,7 +104,7 @@ func (f *draftFolder) OpenChanges(name string) (ports.DraftFolder, error) {
 	if f.depth == ports.DraftDepth {
 		return nil, ports.ErrBadName
 	}
-	if err := f.check(name); err != nil {
+	if err := f.prepare(name); err != nil {
 		return nil, err
 	}
 	folder, err := f.Folder.OpenFolder(name)

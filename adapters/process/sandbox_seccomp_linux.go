@@ -12,10 +12,10 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// A filter is a seccomp program, or a stretch of one.
+// A filter is a seccomp program, or a part of one.
 type filter []unix.SockFilter
 
-// Where the kernel puts a call's particulars. Of an argument, the low half comes first.
+// Offsets in struct seccomp_data. Those of the arguments are of their low halves.
 const (
 	callNumber   = 0
 	architecture = 4
@@ -30,8 +30,8 @@ func seccompAvailable() bool {
 	return errno == 0
 }
 
-// filterCalls closes the roads that neither Landlock nor a namespace covers.
-func filterCalls(o *order, landlock int) error {
+// filterCalls refuses the system calls that could get past both Landlock and the namespaces.
+func filterCalls(s *spec, landlock int) error {
 	const x32Calls = 0x40000000
 	native := uint32(unix.AUDIT_ARCH_X86_64)
 	if runtime.GOARCH == "arm64" {
@@ -50,9 +50,9 @@ func filterCalls(o *order, landlock int) error {
 		// The owner's keyrings and the kernel's log are inherited through every namespace.
 		when(refuse(unix.EPERM), unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY, unix.SYS_SYSLOG,
 			unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD),
-		when(socketFilter(o, landlock), unix.SYS_SOCKET),
+		when(socketFilter(s, landlock), unix.SYS_SOCKET),
 	)
-	if !ownsUnixSockets(o, landlock) {
+	if !ownsUnixSockets(s, landlock) {
 		const typeBits = 0xf
 		program = slices.Concat(program,
 			// One end of a datagram pair can be pointed at any socket on the machine.
@@ -61,7 +61,7 @@ func filterCalls(o *order, landlock int) error {
 				when(allow(), unix.SOCK_STREAM, unix.SOCK_SEQPACKET), refuse(unix.EACCES)), unix.SYS_SOCKETPAIR),
 		)
 	}
-	if o.Level == ports.ConfinementPartial {
+	if s.Level == ports.ConfinementPartial {
 		program = slices.Concat(program,
 			// These reach the shared memory and queues of the owner's other programs.
 			when(refuse(unix.EACCES), unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_MSGGET, unix.SYS_MSGSND,
@@ -77,18 +77,19 @@ func filterCalls(o *order, landlock int) error {
 	return nil
 }
 
-// ownsUnixSockets says whether all Unix sockets within reach are the command's own. The view
-// hides named ones. Abstract ones belong to the network, so a shared one needs Landlock's help.
-func ownsUnixSockets(o *order, landlock int) bool {
-	return o.Level == ports.ConfinementFull && (!o.Network || landlock >= landlockScopes)
+// ownsUnixSockets says whether all Unix sockets within reach are the command's own. The new root hides
+// named ones. Abstract ones belong to the network namespace, so where that is shared, Landlock has to keep them apart.
+func ownsUnixSockets(s *spec, landlock int) bool {
+	return s.Level == ports.ConfinementFull && (!s.Network || landlock >= landlockScopes)
 }
 
-func socketFilter(o *order, landlock int) filter {
+// socketFilter allows only the kinds of socket that reach nothing beyond what the sandbox admits.
+func socketFilter(s *spec, landlock int) filter {
 	program := load(argument0)
-	if ownsUnixSockets(o, landlock) {
+	if ownsUnixSockets(s, landlock) {
 		program = append(program, when(allow(), unix.AF_UNIX)...)
 	}
-	if o.Level == ports.ConfinementFull || o.Network {
+	if s.Level == ports.ConfinementFull || s.Network {
 		// Name lookup asks the kernel for the machine's addresses.
 		routesOnly := slices.Concat(load(argument2), unless(unix.NETLINK_ROUTE, refuse(unix.EACCES)), allow())
 		program = slices.Concat(program, when(allow(), unix.AF_INET, unix.AF_INET6), when(routesOnly, unix.AF_NETLINK))

@@ -13,16 +13,16 @@ func machineMemory() int64 {
 	return int64(bytes)
 }
 
-// footprint gives the space that an entry takes, and the time of its last change, which no program can set.
-func footprint(info fs.FileInfo) (bytes int64, changed time.Time) {
+// diskUsage gives the space that an entry takes, and the time of its last change, which no program can set.
+func diskUsage(info fs.FileInfo) (bytes int64, changed time.Time) {
 	stat, _ := info.Sys().(*syscall.Stat_t)
 	return stat.Blocks * 512 / max(1, int64(stat.Nlink)), time.Unix(stat.Ctimespec.Unix())
 }
 
-func yield(*order) {}
+func lowerPriority(*spec) {}
 
 // treeUsage counts processes alone, since macOS tells their memory only through its C library.
 func treeUsage(supervisor int, _ int64) usage { return usage{threads: len(treeOf(supervisor))} }
 
-// removedBytes finds nothing, for the same reason.
-func removedBytes(int) int64 { return 0 }
+// unlinkedBytes finds nothing, for the same reason.
+func unlinkedBytes(int) int64 { return 0 }

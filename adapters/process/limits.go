@@ -25,14 +25,30 @@ type watchdog struct {
 	end    context.CancelCauseFunc
 }
 
-// watch polls until stop is called. Removed is as in [diskMeter].
-func (w *watchdog) watch(measure func(memoryLimit int64) usage, removed func() int64) (stop func()) {
+func runWithinLimits(ctx context.Context, command ports.Command, level ports.Confinement, own privateFolders) (int, error) {
+	if command.Limits == nil {
+		return run(ctx, command, level, own, nil)
+	}
+	limited, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	dog := &watchdog{limits: *command.Limits, disk: newDiskMeter(command, own), end: end}
+	code, err := run(limited, command, level, own, dog)
+	switch {
+	case ctx.Err() != nil:
+	case limited.Err() != nil:
+		return 0, context.Cause(limited)
+	case err == nil:
+		err = dog.disk.check(nil) // It may have written too much since the last poll.
+	}
+	return code, err
+}
+
+// watch polls until stop is called. Unlinked is as for [diskMeter.check].
+func (w *watchdog) watch(measure func(memoryLimit int64) usage, unlinked func() int64) (stop func()) {
 	if w == nil {
 		return func() {}
 	}
-	w.disk.removed = removed
 	stopped := make(chan struct{})
-	var polling sync.WaitGroup
 	poll := func(check func() error) {
 		for wait := pollEvery; ; {
 			select {
@@ -45,17 +61,17 @@ func (w *watchdog) watch(measure func(memoryLimit int64) usage, removed func() i
 				w.end(err)
 				return
 			}
-			// Measuring a large tree is to take a small part of one processor.
+			// Measuring a large tree should take only a small part of one processor.
 			wait = min(max(pollEvery, 20*time.Since(began)), 2*time.Second)
 		}
 	}
-	// These are apart so that a long walk over the disk leaves no time to fill the memory.
+	// The two are polled apart, so that a long walk over the disk gives the command no time to fill the memory.
+	var polling sync.WaitGroup
 	polling.Go(func() { poll(func() error { return w.check(measure(w.limits.MemoryBytes)) }) })
-	polling.Go(func() { poll(w.disk.check) })
+	polling.Go(func() { poll(func() error { return w.disk.check(unlinked) }) })
 	return func() {
 		close(stopped)
 		polling.Wait()
-		w.disk.removed = nil
 	}
 }
 

@@ -16,9 +16,9 @@ import (
 // ownBinary stays this very program when an update has replaced its file.
 func ownBinary() (string, error) { return "/proc/self/exe", nil }
 
-func becomeSupervisor() error {
+func prepareSupervisor() error {
 	// Whoever started Hostkeep may have left it descriptors. Every kernel that can confine has this call.
-	_ = unix.CloseRange(lifelineFD, math.MaxInt32, unix.CLOSE_RANGE_CLOEXEC)
+	_ = unix.CloseRange(controlFD, math.MaxInt32, unix.CLOSE_RANGE_CLOEXEC)
 	return errors.Join(
 		// Orphans come to us, whichever group or session they moved to.
 		unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0),
@@ -30,8 +30,8 @@ func becomeSupervisor() error {
 // forbidElevation holds for the calling thread and all that it starts.
 func forbidElevation() error { return unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) }
 
-// findStrays has nothing to find, since orphans are adopted.
-func findStrays() (kill func()) { return func() {} }
+// snapshotTree has nothing to note, since orphans are adopted.
+func snapshotTree() (kill func()) { return func() {} }
 
 // endTree kills our children, then the children that we inherit from them, until none is left.
 func endTree(group int, level ports.Confinement) {
@@ -39,7 +39,7 @@ func endTree(group int, level ports.Confinement) {
 		return // The kernel empties the namespace before Hostkeep sees us exit.
 	}
 	// A process that became another user cannot be killed, and is not waited for.
-	for deadline := time.Now().Add(patience / 2); time.Now().Before(deadline); {
+	for deadline := time.Now().Add(killTimeout / 2); time.Now().Before(deadline); {
 		switch pid, err := unix.Wait4(-1, nil, unix.WNOHANG|unix.WALL, nil); {
 		case errors.Is(err, unix.ECHILD):
 			return
@@ -52,7 +52,7 @@ func endTree(group int, level ports.Confinement) {
 	}
 }
 
-// killChildren is safe from reused numbers: a child's stays taken until we collect it.
+// killChildren cannot hit another process by a reused id: a child's id stays taken until we have waited for it.
 func killChildren() {
 	self := []byte(strconv.Itoa(os.Getpid()))
 	entries, _ := os.ReadDir("/proc")

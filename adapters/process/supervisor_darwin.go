@@ -10,11 +10,11 @@ import (
 
 func ownBinary() (string, error) { return os.Executable() }
 
-func becomeSupervisor() error { return nil }
+func prepareSupervisor() error { return nil }
 
-// findStrays notes the processes of our tree. macOS has no way to adopt orphans, so this must
+// snapshotTree notes the processes of our tree. macOS has no way to adopt orphans, so this must
 // happen while their parents live; one that has left the session and lost its parent is not found.
-func findStrays() (kill func()) {
+func snapshotTree() (kill func()) {
 	tree := treeOf(os.Getpid())
 	return func() {
 		for _, pid := range tree {
@@ -44,7 +44,7 @@ func treeOf(self int) (tree []int) {
 }
 
 func endTree(group int, _ ports.Confinement) {
-	kill := findStrays()
+	kill := snapshotTree()
 	_ = unix.Kill(-group, unix.SIGKILL)
 	kill()
 }

@@ -20,19 +20,19 @@ func machineMemory() int64 {
 	return int64(info.Totalram) * int64(info.Unit)
 }
 
-// footprint gives the space that an entry takes, and the time of its last change, which no program can set.
-func footprint(info fs.FileInfo) (bytes int64, changed time.Time) {
+// diskUsage gives the space that an entry takes, and the time of its last change, which no program can set.
+func diskUsage(info fs.FileInfo) (bytes int64, changed time.Time) {
 	stat, _ := info.Sys().(*syscall.Stat_t)
 	return stat.Blocks * 512 / max(1, int64(stat.Nlink)), time.Unix(stat.Ctim.Unix())
 }
 
-// yield is for the supervisor, and is inherited. A system that refuses any of it still runs the command.
-func yield(o *order) {
+// lowerPriority is called in the supervisor, and the program inherits it. A system that refuses any of it still runs the command.
+func lowerPriority(s *spec) {
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
 	// Many systems share the processors out by session first.
 	_ = os.WriteFile("/proc/self/autogroup", []byte(strconv.Itoa(niceness)), 0)
-	// This holds a fork bomb until the next poll. Only a user namespace has a count of its own, and root has none.
-	if most := uint64(2*o.Limits.Threads + supervisorThreads); o.Level == ports.ConfinementFull {
+	// This limits a fork bomb until the next poll. It is counted apart only in a user namespace, and does not bind root.
+	if most := uint64(2*s.Limits.Threads + supervisorThreads); s.Level == ports.ConfinementFull {
 		_ = unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: most, Max: most})
 	}
 }
@@ -49,8 +49,8 @@ func descendants(supervisor int) (tree []string, threads int) {
 	return tree, threads
 }
 
-// removedBytes adds up the files that the tree holds open and that have no name, each once.
-func removedBytes(supervisor int) (bytes int64) {
+// unlinkedBytes adds up the files that the tree holds open and that have no name, each once.
+func unlinkedBytes(supervisor int) (bytes int64) {
 	tree, _ := descendants(supervisor)
 	type identity struct{ device, index uint64 }
 	seen := map[identity]bool{}
@@ -60,13 +60,15 @@ func removedBytes(supervisor int) (bytes int64) {
 		for _, descriptor := range descriptors {
 			var stat unix.Stat_t
 			if unix.Stat(folder+descriptor.Name(), &stat) == nil && stat.Nlink == 0 && !seen[identity{stat.Dev, stat.Ino}] {
-				seen[identity{stat.Dev, stat.Ino}], bytes = true, bytes+stat.Blocks*512
+				seen[identity{stat.Dev, stat.Ino}] = true
+				bytes += stat.Blocks * 512
 			}
 		}
 	}
 	return bytes
 }
 
+// treeUsage measures memory exactly only when a quick upper bound is over the limit.
 func treeUsage(supervisor int, memoryLimit int64) usage {
 	tree, threads := descendants(supervisor)
 	total, resident := usage{threads: threads}, make([]int64, len(tree))

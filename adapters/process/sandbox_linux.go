@@ -13,17 +13,21 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// probe tries the full level for real, since a system can allow a user
+// There are two levels of confinement. Both drop every capability and apply Landlock and a seccomp filter.
+//
+//   - The full level also has namespaces of its own: user, mount, process, IPC and, unless the network is allowed, network.
+//     Its root is a new one, into which only the sandbox's paths are mounted.
+//   - The partial level is for systems that allow no user namespace. Landlock alone keeps it from other paths.
+
+// detectLevel tries the full level for real, since a system can allow a user
 // namespace and then refuse what is done inside it, as Ubuntu does.
-func probe(ceiling ports.Confinement) ports.Confinement {
+func detectLevel(ceiling ports.Confinement) ports.Confinement {
 	version := landlockVersion()
 	if ceiling == ports.ConfinementNone || version == 0 || !seccompAvailable() {
 		return ports.ConfinementNone
 	}
-	if ceiling != ports.ConfinementPartial {
-		if _, err := carryOut(context.Background(), &order{Level: ports.ConfinementFull}, ports.Command{}, nil); err == nil {
-			return ports.ConfinementFull
-		}
+	if ceiling != ports.ConfinementPartial && trial(mapping{}) == nil {
+		return ports.ConfinementFull
 	}
 	// With no read-only mounts, an older Landlock would let a program empty any file.
 	if version < landlockTruncates {
@@ -32,14 +36,20 @@ func probe(ceiling ports.Confinement) ports.Confinement {
 	return ports.ConfinementPartial
 }
 
-// isolate starts the supervisor of a fully confined command as the first
-// process of new namespaces, under the owner's own numbers.
-func isolate(attributes *syscall.SysProcAttr, o *order) {
-	if o.Level != ports.ConfinementFull {
+// trial sets up the full level, with a draft's overlay if one is given, and starts nothing.
+func trial(overlay mapping) error {
+	_, err := runSupervised(context.Background(), &spec{Level: ports.ConfinementFull, Overlay: overlay}, ports.Command{}, nil)
+	return err
+}
+
+// unshareNamespaces makes the supervisor of a fully confined command the first process of new namespaces, under the
+// owner's user and group ids. Its capabilities there are for building the sandbox, and the program gets none of them.
+func unshareNamespaces(attributes *syscall.SysProcAttr, s *spec) {
+	if s.Level != ports.ConfinementFull {
 		return
 	}
 	attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
-	if !o.Network {
+	if !s.Network {
 		attributes.Cloneflags |= unix.CLONE_NEWNET
 	}
 	attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
@@ -52,8 +62,8 @@ func isolate(attributes *syscall.SysProcAttr, o *order) {
 }
 
 // confine restricts the calling thread, and all that it starts, for good.
-func confine(o *order, watch *openWatch) error {
-	top, err := markPaths(o)
+func confine(s *spec, watch openWatch) error {
+	paths, err := newPathTree(s)
 	if err != nil {
 		return err
 	}
@@ -61,21 +71,21 @@ func confine(o *order, watch *openWatch) error {
 	if err != nil {
 		return fmt.Errorf("making Landlock rules: %w", err)
 	}
-	source, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
+	hostRoot, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(source)
-	if o.Level == ports.ConfinementFull {
-		err = enterView(top, source, rules, watch)
-		if err == nil && !o.Network {
+	defer unix.Close(hostRoot)
+	if s.Level == ports.ConfinementFull {
+		err = enterRoot(paths, hostRoot, rules, watch)
+		if err == nil && !s.Network {
 			err = raiseLoopback()
 		}
-		if err == nil && o.HasGateway {
-			err = joinGateway(o.InnerPorts)
+		if err == nil && s.Gateway != nil {
+			err = joinGateway(s.Gateway)
 		}
 	} else {
-		err = rules.grantAround(top, source, closed, closed)
+		err = rules.grantTree(paths, hostRoot, noAccess, noAccess)
 	}
 	if err != nil {
 		return err
@@ -86,7 +96,7 @@ func confine(o *order, watch *openWatch) error {
 	if err := rules.enforce(); err != nil {
 		return fmt.Errorf("enforcing Landlock rules: %w", err)
 	}
-	if err := filterCalls(o, rules.version); err != nil {
+	if err := filterCalls(s, rules.version); err != nil {
 		return fmt.Errorf("filtering system calls: %w", err)
 	}
 	return nil
@@ -106,7 +116,7 @@ func raiseLoopback() error {
 	return os.NewSyscallError("raising the loopback", unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request))
 }
 
-// dropPrivileges holds for root too: with no_new_privs, starting a program
+// dropPrivileges works for root too: with no_new_privs, starting a program
 // gives back no capability that the thread had not kept.
 func dropPrivileges() error {
 	if err := forbidElevation(); err != nil {

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	upperName = "upper"
-	workName  = "work"
-	holdFlags = unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC
+	upperName   = "upper"
+	workName    = "work"
+	handleFlags = unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC
 )
 
 // newFilesystem returns a mount that is ready to be attached. An option is a flag, or name=value.
@@ -47,8 +47,8 @@ func newFilesystem(kind string, options ...string) (int, error) {
 	return unix.Fsmount(setup, unix.FSMOUNT_CLOEXEC, attributes)
 }
 
-// newLayer returns an overlay of a held folder whose changes go to a new folder in the workspace at path.
-func newLayer(lower int, path string) (int, error) {
+// newDraftOverlay returns an overlay of an open folder, whose changes go to a new folder in the workspace at path.
+func newDraftOverlay(lower int, path string) (int, error) {
 	var stat unix.Stat_t
 	if err := unix.Fstat(lower, &stat); err != nil {
 		return -1, err
@@ -57,7 +57,7 @@ func newLayer(lower int, path string) (int, error) {
 	if err := os.MkdirAll(upper, 0o700); err != nil {
 		return -1, withoutPath(err)
 	}
-	// The top of an overlay looks as the top of its upper folder does.
+	// The top of an overlay has the mode of its upper folder.
 	if err := unix.Chmod(upper, stat.Mode&^unix.S_IFMT); err != nil {
 		return -1, err
 	}
@@ -70,11 +70,12 @@ func newOverlay(lower int, upper, work string) (int, error) {
 	if err := unix.Mkdir(work, 0o700); err != nil {
 		return -1, err
 	}
-	// With no redirects and no copies of metadata alone, each entry of the upper folder stands by itself. It also
-	// means that a folder of the lower one cannot be renamed. Volatile spares a sync of the whole disk at the end.
-	options := []string{"userxattr", "volatile", "redirect_dir=nofollow", "metacopy=off", "index=off", "lowerdir=self/fd/" + strconv.Itoa(lower)}
+	// With no redirects and no copies of metadata alone, each entry of the upper folder can be read without the lower one.
+	// It also means that a folder of the lower one cannot be renamed. Volatile saves a sync of the whole disk at the end.
+	options := []string{"userxattr", "volatile", "redirect_dir=nofollow", "metacopy=off", "index=off"}
+	options = append(options, "lowerdir=self/fd/"+strconv.Itoa(lower))
 	for option, path := range map[string]string{"upperdir": upper, "workdir": work} {
-		fd, err := unix.Open(path, holdFlags, 0)
+		fd, err := unix.Open(path, handleFlags, 0)
 		if err != nil {
 			return -1, err
 		}
@@ -93,9 +94,10 @@ func newOverlay(lower int, upper, work string) (int, error) {
 	return mount, nil
 }
 
-// clone copies the mounts at and below an entry, ready to be attached.
-func clone(folder int, name string, a access) (int, error) {
-	tree, err := unix.OpenTree(folder, name, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH|unix.AT_RECURSIVE|unix.AT_SYMLINK_NOFOLLOW)
+// bindMount copies the mounts at and below an entry, ready to be attached, and limits the copies to the access.
+func bindMount(folder int, name string, a access) (int, error) {
+	const flags = unix.OPEN_TREE_CLONE | unix.OPEN_TREE_CLOEXEC | unix.AT_EMPTY_PATH | unix.AT_RECURSIVE | unix.AT_SYMLINK_NOFOLLOW
+	tree, err := unix.OpenTree(folder, name, flags)
 	if err != nil {
 		return -1, err
 	}
@@ -103,13 +105,13 @@ func clone(folder int, name string, a access) (int, error) {
 	if a != writable {
 		attributes |= unix.MOUNT_ATTR_RDONLY
 	}
-	if a != usable {
+	if a != deviceAccess {
 		attributes |= unix.MOUNT_ATTR_NODEV
 	}
-	return tree, restrict(tree, attributes, unix.AT_RECURSIVE)
+	return tree, setAttributes(tree, attributes, unix.AT_RECURSIVE)
 }
 
-func restrict(mount int, attributes uint64, flags uint) error {
+func setAttributes(mount int, attributes uint64, flags uint) error {
 	return unix.MountSetattr(mount, "", flags|unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: attributes})
 }
 
