@@ -12,6 +12,7 @@ import (
 	"github.com/ncruces/go-sqlite3/ext/fts5"
 
 	"github.com/hostkeep/hostkeep/adapters/sqlite"
+	"github.com/hostkeep/hostkeep/internal/conformance/sqlfixture"
 	"github.com/hostkeep/hostkeep/ports"
 	"github.com/hostkeep/hostkeep/ports/porttest"
 )
@@ -34,11 +35,11 @@ func ask(t *testing.T, database ports.Database, statement string) string {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	result, err := sqlite.New(t.TempDir()).QueryDatabase(ctx, database, porttest.SQLQuery(statement))
+	result, err := sqlite.New(t.TempDir()).QueryDatabase(ctx, database, sqlfixture.Query(statement))
 	if err != nil {
 		t.Fatalf("%s: %v", statement, err)
 	}
-	return porttest.SQLCells(result)
+	return sqlfixture.Cells(result)
 }
 
 func TestConformance(t *testing.T) {
@@ -52,7 +53,7 @@ func TestConformance(t *testing.T) {
 func TestSearchesFullTextTables(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "app.db")
 	program(t, path, "create virtual table notes using fts5(body); insert into notes values ('disk full'), ('all well')")
-	if got := ask(t, porttest.DatabaseAt(path), "select body from notes where notes match 'disk' order by rank"); got != "disk full" {
+	if got := ask(t, sqlfixture.DatabaseAt(path), "select body from notes where notes match 'disk' order by rank"); got != "disk full" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -62,7 +63,7 @@ func TestReplacedFunctionsAgreeWithSQLite(t *testing.T) {
 	const calls = `quote(instr(a, b)) || quote(replace(a, b, 'é')) || quote(trim(a, b)) || quote(ltrim(a, b)) || quote(rtrim(a, b))`
 	program(t, path, `create table v(x); insert into v values (null), (''), ('a'), ('äbaäa'), ('aä'), ('b'), (121), (1), (2.5), (x'6162'), (x'62');
 		create table t as select a, b, `+calls+` as original from (select l.x as a, r.x as b from v l, v r)`)
-	if got := ask(t, porttest.DatabaseAt(path), "select a, b, original, "+calls+" from t where original != "+calls); got != "" {
+	if got := ask(t, sqlfixture.DatabaseAt(path), "select a, b, original, "+calls+" from t where original != "+calls); got != "" {
 		t.Errorf("they differ: %s", got)
 	}
 }
@@ -71,11 +72,11 @@ func TestLongArgumentsDoNotOutlastTheCall(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "app.db")
 	program(t, path, "create table t(a)")
 	const long, half = "hex(zeroblob(1e6))", "hex(zeroblob(5e5)) || 'x'"
-	if got := ask(t, porttest.DatabaseAt(path), "select instr("+long+", "+half+"), length(replace("+long+", "+half+", ''))"); got != "0,2000000" {
+	if got := ask(t, sqlfixture.DatabaseAt(path), "select instr("+long+", "+half+"), length(replace("+long+", "+half+", ''))"); got != "0,2000000" {
 		t.Errorf("got %q", got)
 	}
 	for _, call := range []string{"trim(" + long + ", " + half + ")", long + " like '%' || " + half, "decimal_mul(1, 2)"} {
-		_, err := sqlite.New(t.TempDir()).QueryDatabase(t.Context(), porttest.DatabaseAt(path), porttest.SQLQuery("select "+call))
+		_, err := sqlite.New(t.TempDir()).QueryDatabase(t.Context(), sqlfixture.DatabaseAt(path), sqlfixture.Query("select "+call))
 		if _, ok := errors.AsType[*ports.SQLError](err); !ok {
 			t.Errorf("%s: %v", call, err)
 		}
@@ -91,7 +92,7 @@ func TestAStepThatDoesNotEndIsLeftBehind(t *testing.T) {
 		<-release
 		return nil, ctx.Err()
 	}}
-	_, err := sqlite.New(t.TempDir()).QueryTables(ctx, []ports.SQLTable{stuck}, porttest.SQLQuery("select a from t"))
+	_, err := sqlite.New(t.TempDir()).QueryTables(ctx, []ports.SQLTable{stuck}, sqlfixture.Query("select a from t"))
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}

@@ -18,8 +18,8 @@ import (
 
 	"github.com/hostkeep/hostkeep/adapters/sqlite"
 	"github.com/hostkeep/hostkeep/internal/conformance/fixture"
+	"github.com/hostkeep/hostkeep/internal/conformance/sqlfixture"
 	"github.com/hostkeep/hostkeep/ports"
-	"github.com/hostkeep/hostkeep/ports/porttest"
 )
 
 // In the bank, every commit leaves the balances adding up to zero, and each account has a page of its own.
@@ -109,7 +109,7 @@ func TestABusyWriterNeverShowsHalfACommitOrAnOldOne(t *testing.T) {
 			// It counts only as a race once many readings have overlapped a commit.
 			for overlapped := 0; overlapped < rounds && !t.Failed(); {
 				before := committed.Load()
-				got := ask(t, porttest.DatabaseAt(w.path), audit)
+				got := ask(t, sqlfixture.DatabaseAt(w.path), audit)
 				waiting.Store(waiting.Load() / 2)
 				rest, balanced := strings.CutPrefix(got, "0,60,")
 				if tick, _ := strconv.ParseInt(rest, 10, 64); !balanced || tick < before {
@@ -142,7 +142,7 @@ func (f interrupted) Info() ports.Info {
 
 func interrupting(path string, before func()) ports.Database {
 	return func(suffix string) (ports.File, error) {
-		file, err := porttest.DatabaseAt(path)(suffix)
+		file, err := sqlfixture.DatabaseAt(path)(suffix)
 		if err != nil || suffix != "" {
 			return file, err
 		}
@@ -209,7 +209,7 @@ func TestAWriterThatNeverPausesIsReported(t *testing.T) {
 			cancel()
 		}
 	})
-	if _, err := sqlite.New(t.TempDir()).QueryDatabase(ctx, database, porttest.SQLQuery(audit)); !errors.Is(err, ports.ErrUnsettled) {
+	if _, err := sqlite.New(t.TempDir()).QueryDatabase(ctx, database, sqlfixture.Query(audit)); !errors.Is(err, ports.ErrUnsettled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -238,7 +238,7 @@ func TestAnUnfinishedTransactionIsLeftOut(t *testing.T) {
 				t.Fatalf("the transaction stayed in memory: %d bytes", spilled)
 			}
 			for _, path := range []string{w.path, crashed} {
-				if got := ask(t, porttest.DatabaseAt(path), audit) + ask(t, porttest.DatabaseAt(path), "pragma integrity_check"); got != "0,60,1ok" {
+				if got := ask(t, sqlfixture.DatabaseAt(path), audit) + ask(t, sqlfixture.DatabaseAt(path), "pragma integrity_check"); got != "0,60,1ok" {
 					t.Errorf("got %s", got)
 				}
 			}
@@ -272,7 +272,7 @@ func FuzzLogAndJournal(f *testing.F) {
 		if err := errors.Join(os.WriteFile(path, main, 0o600), os.WriteFile(path+suffix, sibling, 0o600)); err != nil {
 			t.Fatal(err)
 		}
-		_, err := sqlite.New(t.TempDir()).QueryDatabase(t.Context(), porttest.DatabaseAt(path), porttest.SQLQuery("select * from t"))
+		_, err := sqlite.New(t.TempDir()).QueryDatabase(t.Context(), sqlfixture.DatabaseAt(path), sqlfixture.Query("select * from t"))
 		if _, fault := errors.AsType[*ports.SQLError](err); err != nil && !fault && !errors.Is(err, ports.ErrDamaged) && !errors.Is(err, ports.ErrSQLMemory) {
 			t.Error(err)
 		}

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/hostkeep/hostkeep/adapters/sqlite"
-	"github.com/hostkeep/hostkeep/ports/porttest"
+	"github.com/hostkeep/hostkeep/internal/conformance/sqlfixture"
 )
 
 func TestLikeAndGlobAgreeWithSQLite(t *testing.T) {
@@ -34,10 +34,10 @@ func TestLikeAndGlobAgreeWithSQLite(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "app.db")
 		program(t, path, fmt.Sprintf(`create table t as select a, b, %s as original from (select l.column1 as a, r.column1 as b from (values %s) l,
 			(values %s, ('[a-c]*'), ('*[^]a-]'), ('[]-b]*'), ('[a-b-ä]*')) r union all values (x'61', 'a'), ('a', x'61'))`, calls, words(letters[0], 4), words(letters[1], 6)))
-		if got := ask(t, porttest.DatabaseAt(path), "select a, b, original, "+calls+" from t where original != "+calls); got != "" {
+		if got := ask(t, sqlfixture.DatabaseAt(path), "select a, b, original, "+calls+" from t where original != "+calls); got != "" {
 			t.Errorf("they differ: %s", got)
 		}
-		if got := ask(t, porttest.DatabaseAt(path), "select count(*) > 1000 from t where instr(original, '1')"); got != "1" {
+		if got := ask(t, sqlfixture.DatabaseAt(path), "select count(*) > 1000 from t where instr(original, '1')"); got != "1" {
 			t.Errorf("too few samples match in %s", calls)
 		}
 	}
@@ -46,7 +46,7 @@ func TestLikeAndGlobAgreeWithSQLite(t *testing.T) {
 func TestRegexpMatchesShortAndLongTexts(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "app.db")
 	program(t, path, `create table t(a); insert into t values ('Error 42'), (hex(zeroblob(1000)) || 'Error 7'), ('error'), (null)`)
-	if got := ask(t, porttest.DatabaseAt(path), `select a regexp 'Error \d+$', regexpi('^ERROR', a) from t`); got != "1,1;1,0;0,1;null,null" {
+	if got := ask(t, sqlfixture.DatabaseAt(path), `select a regexp 'Error \d+$', regexpi('^ERROR', a) from t`); got != "1,1;1,0;0,1;null,null" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -76,7 +76,7 @@ func TestACostlyMatchStopsWithItsCall(t *testing.T) {
 		text + " like '%x'":                             nil,
 	} {
 		ctx, cancel := context.WithCancel(t.Context())
-		_, err := sqlite.New(t.TempDir()).QueryTables(&impatient{Context: ctx, cancel: cancel}, nil, porttest.SQLQuery("select "+call))
+		_, err := sqlite.New(t.TempDir()).QueryTables(&impatient{Context: ctx, cancel: cancel}, nil, sqlfixture.Query("select "+call))
 		if cancel(); !errors.Is(err, want) {
 			t.Errorf("%s: got %v, want %v", call, err, want)
 		}

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/hostkeep/hostkeep/adapters/sqlite"
+	"github.com/hostkeep/hostkeep/internal/conformance/sqlfixture"
 	"github.com/hostkeep/hostkeep/ports"
-	"github.com/hostkeep/hostkeep/ports/porttest"
 )
 
 // mixedTable has NULLs, text among numbers, and equal values under different codes.
@@ -56,9 +56,9 @@ func TestAVirtualTableAnswersAsARealOneDoes(t *testing.T) {
 			fmt.Sprintf("select count(*), count(b.r) from (select 1 union select 2) left join t b on %s where %s", condition(), where),
 			fmt.Sprintf("select distinct %s from t where %s order by %[1]s", group, where),
 		}, "|"))
-		virtual, err := engine.QueryTables(t.Context(), tables, porttest.SQLQuery(statement))
-		copied, otherErr := engine.QueryTables(t.Context(), tables, porttest.SQLQuery(statement+" -- a word such as using asks for copies"))
-		if got, want := porttest.SQLCells(virtual), porttest.SQLCells(copied); got != want || err != nil || otherErr != nil {
+		virtual, err := engine.QueryTables(t.Context(), tables, sqlfixture.Query(statement))
+		copied, otherErr := engine.QueryTables(t.Context(), tables, sqlfixture.Query(statement+" -- a word such as using asks for copies"))
+		if got, want := sqlfixture.Cells(virtual), sqlfixture.Cells(copied); got != want || err != nil || otherErr != nil {
 			t.Errorf("%s:\n%s, %v\n%s, %v", statement, got, err, want, otherErr)
 		}
 	}
@@ -71,9 +71,9 @@ func TestAJoinGetsAnIndex(t *testing.T) {
 		"select * from t a, t b where lower(a.s) = b.s":   "AUTOMATIC",
 		"select * from t where i = 5 and s in ('a', 'b')": "VIRTUAL TABLE",
 	} {
-		plan, err := sqlite.New(t.TempDir()).QueryTables(t.Context(), tables, porttest.SQLQuery("explain query plan "+statement))
-		if err != nil || !strings.Contains(porttest.SQLCells(plan), want) {
-			t.Errorf("%s: %s, %v", statement, porttest.SQLCells(plan), err)
+		plan, err := sqlite.New(t.TempDir()).QueryTables(t.Context(), tables, sqlfixture.Query("explain query plan "+statement))
+		if err != nil || !strings.Contains(sqlfixture.Cells(plan), want) {
+			t.Errorf("%s: %s, %v", statement, sqlfixture.Cells(plan), err)
 		}
 	}
 }

@@ -22,11 +22,11 @@ import (
 // Case is one promise of [ports.FileSystem].
 type Case struct {
 	Name string
-	run  func(*site)
+	run  func(*harness)
 }
 
 // Run tries the case on an adapter, in a real temporary folder.
-func (c Case) Run(t fixture.T, fsys ports.FileSystem) { c.run(newSite(t, fsys)) }
+func (c Case) Run(t fixture.T, fsys ports.FileSystem) { c.run(newHarness(t, fsys)) }
 
 // Cases lists them all.
 func Cases() []Case {
@@ -60,84 +60,78 @@ func Cases() []Case {
 	}
 }
 
-func openRootNeedsAFolder(s *site) {
-	s.write("file", "")
-	_, err := s.fsys.OpenRoot(s.path("missing"))
-	s.refused("OpenRoot of nothing", err, fs.ErrNotExist)
-	_, err = s.fsys.OpenRoot(s.path("file"))
-	s.refused("OpenRoot of a file", err, ports.ErrNotFolder)
+func openRootNeedsAFolder(h *harness) {
+	h.write("file", "")
+	_, err := h.fsys.OpenRoot(h.path("missing"))
+	h.refused("OpenRoot of nothing", err, fs.ErrNotExist)
+	_, err = h.fsys.OpenRoot(h.path("file"))
+	h.refused("OpenRoot of a file", err, ports.ErrNotFolder)
 }
 
-func listsEveryEntry(s *site) {
+func listsEveryEntry(h *harness) {
 	want := map[string]ports.Kind{"sub": ports.Directory, ".dot": ports.RegularFile}
-	s.mkdir("sub")
-	s.write(".dot", "")
+	h.mkdir("sub")
+	h.write(".dot", "")
 	// More than one system call's worth.
 	for i := range 400 {
 		name := strings.Repeat("n", 100) + strconv.Itoa(i)
-		s.write(name, "")
+		h.write(name, "")
 		want[name] = ports.RegularFile
 	}
 	for range 2 {
-		if got := s.list(s.root); !maps.Equal(got, want) {
-			s.Fatalf("List gave %d entries that differ from the %d made", len(got), len(want))
+		if got := h.list(h.root); !maps.Equal(got, want) {
+			h.Fatalf("List gave %d entries that differ from the %d made", len(got), len(want))
 		}
 	}
-	if got := s.list(s.open(s.root, "sub")); len(got) != 0 {
-		s.Errorf("an empty folder lists %v", got)
-	}
+	h.lists(h.open(h.root, "sub"), 0)
 }
 
-func describesEntries(s *site) {
-	s.write("File.txt", "12345")
-	s.mkdir("Sub")
+func describesEntries(h *harness) {
+	h.write("File.txt", "12345")
+	h.mkdir("Sub")
 	modified := time.Date(2020, 2, 3, 4, 5, 6, 0, time.UTC)
-	s.ok(os.Chtimes(s.path("File.txt"), modified, modified))
-	stat, err := os.Stat(s.path("File.txt"))
-	s.ok(err)
+	h.must(os.Chtimes(h.path("File.txt"), modified, modified))
+	stat, err := os.Stat(h.path("File.txt"))
+	h.must(err)
 
-	file, err := s.root.OpenFile("File.txt")
-	s.ok(err)
-	defer s.close(file)
-	timer, able := s.root.(ports.ChangeTimer)
+	file := h.openFile("File.txt")
+	timer, able := h.root.(ports.ChangeTimer)
 	timesChanges := able && timer.TimesEveryChange()
-	for _, got := range []ports.Info{s.lookup("File.txt"), file.Info()} {
+	for _, got := range []ports.Info{h.lookup("File.txt"), file.Info()} {
 		if got.Name != "File.txt" || got.Kind != ports.RegularFile || got.Size != 5 ||
 			!got.Modified.Equal(modified) || timesChanges && got.Touched.Equal(modified) || got.Mode != stat.Mode().Perm() || got.HardLinks != 1 {
-			s.Errorf("the file is described as %+v", got)
+			h.Errorf("the file is described as %+v", got)
 		}
 	}
-	if got := s.lookup("Sub"); got.Name != "Sub" || got.Kind != ports.Directory {
-		s.Errorf("the folder is described as %+v", got)
+	if got := h.lookup("Sub"); got.Name != "Sub" || got.Kind != ports.Directory {
+		h.Errorf("the folder is described as %+v", got)
 	}
-	if got := s.open(s.root, "Sub").Name(); got != "Sub" {
-		s.Errorf("the folder is named %q", got)
-	}
-}
-
-func identityFollowsTheEntry(s *site) {
-	s.write("a", "")
-	s.write("b", "")
-	s.mkdir("sub")
-	before := s.lookup("a").ID
-	s.ok(os.Rename(s.path("a"), s.path("c")))
-	if before != s.lookup("c").ID || before == s.lookup("b").ID {
-		s.Error("an ID must survive a rename and differ between files")
-	}
-	held, err := s.open(s.root, "sub").ID()
-	s.ok(err)
-	top, err := s.root.ID()
-	s.ok(err)
-	if held != s.lookup("sub").ID || held == top {
-		s.Error("a held folder's ID must be its entry's, and not its parent's")
+	if got := h.open(h.root, "Sub").Name(); got != "Sub" {
+		h.Errorf("the folder is named %q", got)
 	}
 }
 
-func readsAtAnyOffset(s *site) {
-	s.write("file", "0123456789")
-	file, err := s.root.OpenFile("file")
-	s.ok(err)
-	defer s.close(file)
+func identityFollowsTheEntry(h *harness) {
+	h.write("a", "")
+	h.write("b", "")
+	h.mkdir("sub")
+	before := h.lookup("a").ID
+	h.must(os.Rename(h.path("a"), h.path("c")))
+	if before != h.lookup("c").ID || before == h.lookup("b").ID {
+		h.Error("an ID must survive a rename and differ between files")
+	}
+	held, err := h.open(h.root, "sub").ID()
+	h.must(err)
+	top, err := h.root.ID()
+	h.must(err)
+	if held != h.lookup("sub").ID || held == top {
+		h.Error("a held folder's ID must be its entry's, and not its parent's")
+	}
+}
+
+func readsAtAnyOffset(h *harness) {
+	h.write("file", "0123456789")
+	file := h.openFile("file")
 	for _, c := range []struct {
 		offset int64
 		want   string
@@ -146,41 +140,39 @@ func readsAtAnyOffset(s *site) {
 		buffer := make([]byte, 4)
 		n, err := file.ReadAt(buffer, c.offset)
 		if string(buffer[:n]) != c.want || !errors.Is(err, c.err) {
-			s.Errorf("ReadAt(%d) = %q, %v; want %q, %v", c.offset, buffer[:n], err, c.want, c.err)
+			h.Errorf("ReadAt(%d) = %q, %v; want %q, %v", c.offset, buffer[:n], err, c.want, c.err)
 		}
 	}
 }
 
-func readsAFileBeingWritten(s *site) {
-	log, err := os.Create(s.path("app.log"))
-	s.ok(err)
-	defer s.close(log)
+func readsAFileBeingWritten(h *harness) {
+	log, err := os.Create(h.path("app.log"))
+	h.must(err)
+	defer h.close(log)
 	_, err = log.WriteString("started\n")
-	s.ok(err)
-	if got, err := readFile(s.root, "app.log"); got != "started\n" || err != nil {
-		s.Errorf("read %q, %v", got, err)
+	h.must(err)
+	h.reads(h.root, "app.log", "started\n")
+}
+
+func tellsMissingFromWrongKind(h *harness) {
+	h.write("file", "")
+	h.mkdir("sub")
+	for method, err := range h.onExisting("missing") {
+		h.refused(method+" of nothing", err, fs.ErrNotExist)
+	}
+	_, err := h.root.OpenFile("sub")
+	h.refused("OpenFile of a folder", err, ports.ErrNotFile)
+	_, err = h.root.OpenFolder("file")
+	h.refused("OpenFolder of a file", err, ports.ErrNotFolder)
+	if _, err := h.root.ReadLink("file"); err == nil {
+		h.Error("ReadLink of a file succeeded")
 	}
 }
 
-func tellsMissingFromWrongKind(s *site) {
-	s.write("file", "")
-	s.mkdir("sub")
-	for method, err := range s.onExisting("missing") {
-		s.refused(method+" of nothing", err, fs.ErrNotExist)
-	}
-	_, err := s.root.OpenFile("sub")
-	s.refused("OpenFile of a folder", err, ports.ErrNotFile)
-	_, err = s.root.OpenFolder("file")
-	s.refused("OpenFolder of a file", err, ports.ErrNotFolder)
-	if _, err := s.root.ReadLink("file"); err == nil {
-		s.Error("ReadLink of a file succeeded")
-	}
-}
-
-func refusesAllButOneName(s *site) {
-	s.mkdir("sub")
-	s.write("sub/file", "kept")
-	s.write("source", "kept")
+func refusesAllButOneName(h *harness) {
+	h.mkdir("sub")
+	h.write("sub/file", "kept")
+	h.write("source", "kept")
 	names := []string{"", ".", "..", "sub/file", "sub/", "/", "../outside", "source\x00x"}
 	if runtime.GOOS == "windows" {
 		names = append(names, `sub\file`, `\`, "C:", "source:stream", "source::$DATA", "sub::$INDEX_ALLOCATION",
@@ -188,210 +180,198 @@ func refusesAllButOneName(s *site) {
 			"s*", "sourc?", "s<", "s>", `s"`, "a|b", "a\tb")
 	}
 	for _, name := range names {
-		results := s.onExisting(name)
-		maps.Copy(results, s.onNew(name, "source"))
-		results["CreateLink"] = s.root.CreateLink(name, []byte("source"))
+		results := h.onExisting(name)
+		maps.Copy(results, h.onNew(name, "source"))
+		results["CreateLink"] = h.root.CreateLink(name, []byte("source"))
 		for method, err := range results {
-			s.refused(method+" of "+strconv.Quote(name), err, ports.ErrBadName)
+			h.refused(method+" of "+strconv.Quote(name), err, ports.ErrBadName)
 		}
 	}
-	if got := s.list(s.root); len(got) != 2 {
-		s.Errorf("the folder now holds %v", got)
-	}
-	s.holds("sub/file", "kept")
+	h.lists(h.root, 2)
+	h.holds("sub/file", "kept")
 }
 
-func createsOnlyWhatIsNew(s *site) {
-	s.ok(s.root.CreateFolder("sub", plainFolder()))
-	sub := s.open(s.root, "sub")
-	s.ok(createFile(sub, "file", "a\r\nb\x00", plainFile()))
-	s.ok(sub.Sync())
-	s.holds("sub/file", "a\r\nb\x00")
+func createsOnlyWhatIsNew(h *harness) {
+	h.must(h.root.CreateFolder("sub", plainFolder))
+	sub := h.open(h.root, "sub")
+	h.must(createFile(sub, "file", "a\r\nb\x00", plainFile))
+	h.must(sub.Sync())
+	h.holds("sub/file", "a\r\nb\x00")
 
-	s.write("taken", "kept")
-	s.write("source", "")
+	h.write("taken", "kept")
+	h.write("source", "")
 	for _, name := range []string{"taken", "sub"} {
-		for method, err := range s.onNew(name, "source") {
-			s.refused(method+" over "+name, err, fs.ErrExist)
+		for method, err := range h.onNew(name, "source") {
+			h.refused(method+" over "+name, err, fs.ErrExist)
 		}
 	}
-	s.holds("taken", "kept")
+	h.holds("taken", "kept")
 }
 
-func keepsUnusualNames(s *site) {
+func keepsUnusualNames(h *harness) {
 	for _, name := range []string{"with space", " leading", "-dash", "..dots", "a~1", "console", "日本語😀", strings.Repeat("x", 255)} {
-		s.ok(createFile(s.root, "new", name, plainFile()))
-		s.ok(s.root.Rename("new", s.root, name, false))
-		if got, err := readFile(s.root, name); got != name || err != nil {
-			s.Errorf("%q reads as %q, %v", name, got, err)
-		}
-		if s.list(s.root)[name] != ports.RegularFile || s.lookup(name).Name != name {
-			s.Errorf("%q is not listed under its name", name)
+		h.must(createFile(h.root, "new", name, plainFile))
+		h.must(h.root.Rename("new", h.root, name, false))
+		h.reads(h.root, name, name)
+		if h.list(h.root)[name] != ports.RegularFile || h.lookup(name).Name != name {
+			h.Errorf("%q is not listed under its name", name)
 		}
 	}
 }
 
-func reachesDeepPaths(s *site) {
+func reachesDeepPaths(h *harness) {
 	name := strings.Repeat("d", 60)
-	folder := s.root
+	folder := h.root
 	for range 8 {
-		s.ok(folder.CreateFolder(name, plainFolder()))
-		folder = s.open(folder, name)
+		h.must(folder.CreateFolder(name, plainFolder))
+		folder = h.open(folder, name)
 	}
-	s.ok(createFile(folder, "new", "deep", plainFile()))
-	s.ok(folder.Rename("new", folder, "file", true))
-	if got, err := readFile(folder, "file"); got != "deep" || err != nil {
-		s.Errorf("read %q, %v", got, err)
-	}
-	s.ok(folder.Remove("file"))
+	h.must(createFile(folder, "new", "deep", plainFile))
+	h.must(folder.Rename("new", folder, "file", true))
+	h.reads(folder, "file", "deep")
+	h.must(folder.Remove("file"))
 }
 
-func copiesPermissions(s *site) {
+func copiesPermissions(h *harness) {
 	// 0o666 and 0o777 are wider than the usual umask lets a new entry be.
 	for _, mode := range []fs.FileMode{0o600, 0o755, 0o666, 0o444} {
 		name := mode.String()
-		s.write(name, "")
-		s.ok(os.Chmod(s.path(name), mode))
-		file, err := s.root.OpenFile(name)
-		s.ok(err)
+		h.write(name, "")
+		h.must(os.Chmod(h.path(name), mode))
+		file, err := h.root.OpenFile(name)
+		h.must(err)
 		permissions, err := file.Permissions()
-		s.ok(errors.Join(err, file.Close()))
-		s.ok(createFile(s.root, name+"copy", "text", permissions))
-		s.holds(name+"copy", "text")
-		s.sameMode(name, name+"copy", permissions.Mode)
+		h.must(errors.Join(err, file.Close()))
+		h.must(createFile(h.root, name+"copy", "text", permissions))
+		h.holds(name+"copy", "text")
+		h.sameMode(name, name+"copy", permissions.Mode)
 	}
 	for _, mode := range []fs.FileMode{0o700, 0o777} {
 		name := "d" + mode.String()
-		s.mkdir(name)
-		s.ok(os.Chmod(s.path(name), mode))
-		permissions, err := s.open(s.root, name).Permissions()
-		s.ok(err)
-		s.ok(s.root.CreateFolder(name+"copy", permissions))
-		s.sameMode(name, name+"copy", permissions.Mode)
+		h.mkdir(name)
+		h.must(os.Chmod(h.path(name), mode))
+		permissions, err := h.open(h.root, name).Permissions()
+		h.must(err)
+		h.must(h.root.CreateFolder(name+"copy", permissions))
+		h.sameMode(name, name+"copy", permissions.Mode)
 	}
 }
 
-func setsTimes(s *site) {
-	setter, able := s.root.(ports.TimeSetter)
+func setsTimes(h *harness) {
+	setter, able := h.root.(ports.TimeSetter)
 	if !able {
-		s.Skipf("the adapter sets no times")
+		h.Skipf("the adapter sets no times")
 	}
-	s.write("file", "")
-	s.ok(os.Chmod(s.path("file"), 0o444))
-	s.mkdir("sub")
+	h.write("file", "")
+	h.must(os.Chmod(h.path("file"), 0o444))
+	h.mkdir("sub")
 	modified := time.Date(2001, 2, 3, 4, 5, 6, 700, time.UTC)
 	// FAT keeps no fractions of a second.
-	s.write("control", "")
-	s.ok(os.Chtimes(s.path("control"), modified, modified))
-	kept := s.lookup("control").Modified
+	h.write("control", "")
+	h.must(os.Chtimes(h.path("control"), modified, modified))
+	kept := h.lookup("control").Modified
 	for _, name := range []string{"file", "sub"} {
-		s.ok(setter.SetModified(name, modified))
-		if got := s.lookup(name).Modified; !got.Equal(kept) {
-			s.Errorf("%s was modified at %v", name, got)
+		h.must(setter.SetModified(name, modified))
+		if got := h.lookup(name).Modified; !got.Equal(kept) {
+			h.Errorf("%s was modified at %v", name, got)
 		}
 	}
-	s.refused("SetModified outside", setter.SetModified("../outside", modified), ports.ErrBadName)
+	h.refused("SetModified outside", setter.SetModified("../outside", modified), ports.ErrBadName)
 }
 
-func closesWhatABatchSyncs(s *site) {
-	batcher, able := s.fsys.(ports.Batcher)
+func closesWhatABatchSyncs(h *harness) {
+	batcher, able := h.fsys.(ports.Batcher)
 	if !able {
-		s.Skipf("the adapter has no batches")
+		h.Skipf("the adapter has no batches")
 	}
 	batch := batcher.NewBatch()
 	for _, count := range []int{1, 100} {
 		name := strconv.Itoa(count)
-		s.mkdir(name)
-		folder, err := s.root.OpenFolder(name)
-		s.ok(err)
+		h.mkdir(name)
+		folder, err := h.root.OpenFolder(name)
+		h.must(err)
 		added := []ports.Syncer{folder}
 		for i := range count {
-			file, err := folder.CreateFile(strconv.Itoa(i), plainFile())
-			s.ok(err)
+			file, err := folder.CreateFile(strconv.Itoa(i), plainFile)
+			h.must(err)
 			_, err = io.WriteString(file, "text")
-			s.ok(err)
+			h.must(err)
 			batch.Add(file)
 			added = append(added, file)
 		}
 		batch.Add(folder)
-		s.ok(batch.Sync())
-		s.holds(name+"/0", "text")
+		h.must(batch.Sync())
+		h.holds(name+"/0", "text")
 		for _, entry := range added {
-			s.refused("Close after the batch", entry.Close(), fs.ErrClosed)
+			h.refused("Close after the batch", entry.Close(), fs.ErrClosed)
 		}
 	}
 }
 
-func renamesEntries(s *site) {
-	s.write("a", "text")
-	s.mkdir("from")
-	s.mkdir("to")
-	s.write("from/inner", "inner")
-	to := s.open(s.root, "to")
-	s.ok(s.root.Rename("a", s.root, "b", false))
-	s.ok(s.root.Rename("b", to, "c", false))
-	s.ok(s.root.Rename("from", to, "moved", false))
-	s.holds("to/c", "text")
-	s.holds("to/moved/inner", "inner")
-	if got := s.list(s.root); len(got) != 1 {
-		s.Errorf("the old names remain: %v", got)
+func renamesEntries(h *harness) {
+	h.write("a", "text")
+	h.mkdir("from")
+	h.mkdir("to")
+	h.write("from/inner", "inner")
+	to := h.open(h.root, "to")
+	h.must(h.root.Rename("a", h.root, "b", false))
+	h.must(h.root.Rename("b", to, "c", false))
+	h.must(h.root.Rename("from", to, "moved", false))
+	h.holds("to/c", "text")
+	h.holds("to/moved/inner", "inner")
+	h.lists(h.root, 1)
+}
+
+func replacesOnlyWhenAsked(h *harness) {
+	h.write("new", "new")
+	h.write("old", "old")
+	h.refused("Rename", h.root.Rename("new", h.root, "old", false), fs.ErrExist)
+	h.holds("old", "old")
+	h.must(h.root.Rename("new", h.root, "old", true))
+	h.holds("old", "new")
+	_, err := h.root.Lookup("new")
+	h.refused("Lookup of the old name", err, fs.ErrNotExist)
+}
+
+func replacingSparesHardLinks(h *harness) {
+	fixture.Require(h, "a hard link", os.Link(h.path("../outside/secret"), h.path("alias")))
+	if got := h.lookup("alias"); got.HardLinks != 2 || got.Name != "alias" {
+		h.Errorf("a file with two names is described as %+v", got)
 	}
+	h.write("new", "new")
+	h.must(h.root.Rename("new", h.root, "alias", true))
+	h.holds("alias", "new")
 }
 
-func replacesOnlyWhenAsked(s *site) {
-	s.write("new", "new")
-	s.write("old", "old")
-	s.refused("Rename", s.root.Rename("new", s.root, "old", false), fs.ErrExist)
-	s.holds("old", "old")
-	s.ok(s.root.Rename("new", s.root, "old", true))
-	s.holds("old", "new")
-	_, err := s.root.Lookup("new")
-	s.refused("Lookup of the old name", err, fs.ErrNotExist)
+func removesEntries(h *harness) {
+	h.mkdir("sub")
+	h.write("sub/file", "")
+	h.must(os.Chmod(h.path("sub/file"), 0o444))
+	h.refused("Remove of a full folder", h.root.Remove("sub"), ports.ErrNotEmpty)
+	sub, err := h.root.OpenFolder("sub")
+	h.must(err)
+	h.must(errors.Join(sub.Remove("file"), sub.Close()))
+	h.must(h.root.Remove("sub"))
+	h.lists(h.root, 0)
 }
 
-func replacingSparesHardLinks(s *site) {
-	fixture.Require(s, "a hard link", os.Link(s.path("../outside/secret"), s.path("alias")))
-	if got := s.lookup("alias"); got.HardLinks != 2 || got.Name != "alias" {
-		s.Errorf("a file with two names is described as %+v", got)
-	}
-	s.write("new", "new")
-	s.ok(s.root.Rename("new", s.root, "alias", true))
-	s.holds("alias", "new")
-}
-
-func removesEntries(s *site) {
-	s.mkdir("sub")
-	s.write("sub/file", "")
-	s.ok(os.Chmod(s.path("sub/file"), 0o444))
-	s.refused("Remove of a full folder", s.root.Remove("sub"), ports.ErrNotEmpty)
-	sub, err := s.root.OpenFolder("sub")
-	s.ok(err)
-	s.ok(errors.Join(sub.Remove("file"), sub.Close()))
-	s.ok(s.root.Remove("sub"))
-	if got := s.list(s.root); len(got) != 0 {
-		s.Errorf("%v remain", got)
-	}
-}
-
-func servesSeveralGoroutines(s *site) {
+func servesSeveralGoroutines(h *harness) {
 	const entries = 50
 	for i := range entries {
-		s.write(strconv.Itoa(i), "")
+		h.write(strconv.Itoa(i), "")
 	}
-	s.write("0", "0123456789")
-	file, err := s.root.OpenFile("0")
-	s.ok(err)
-	defer s.close(file)
+	h.write("0", "0123456789")
+	file := h.openFile("0")
 	var group sync.WaitGroup
 	for i := range 8 {
 		group.Go(func() {
 			for range 10 {
-				if got, err := s.root.List(); len(got) != entries || err != nil {
-					s.Errorf("List gave %d entries, %v", len(got), err)
+				if got, err := h.root.List(); len(got) != entries || err != nil {
+					h.Errorf("List gave %d entries, %v", len(got), err)
 				}
 				got := make([]byte, 1)
 				if _, err := file.ReadAt(got, int64(i)); !bytes.Equal(got, []byte(strconv.Itoa(i))) || err != nil {
-					s.Errorf("ReadAt(%d) = %q, %v", i, got, err)
+					h.Errorf("ReadAt(%d) = %q, %v", i, got, err)
 				}
 			}
 		})

@@ -14,13 +14,13 @@ import (
 type Owner func(t *testing.T, decision ports.Decision) ports.Proposal
 
 // Approver checks what the dispatcher relies on in a [ports.Approver]. Whether
-// an approver remembers grants, or an answer that comes late, is its own affair.
+// an approver remembers grants, or an answer that comes late, is not checked.
 func Approver(t *testing.T, open func(t *testing.T) (ports.Approver, Owner)) {
 	t.Helper()
 	proposal := ports.Proposal{
-		Client: "claude", Project: "shop", Root: "/code/shop", Tool: "run_task", Summary: "Run <b>test</b>", Digest: "d1", Subject: "task test",
-		Diff: "+\u202e\n", Command: []string{"go", "", "a b"}, Confinement: "full", ChangedFiles: []string{"a.go"}, Details: []string{"Time limit: 1m"},
-		Input: "yes\n", Picture: []byte("\x89PNG"),
+		Client: "claude", Project: "shop", Root: "/code/shop", Tool: "run_task", Summary: "Run <b>test</b>",
+		Digest: "d1", Subject: "task test", Diff: "+\u202e\n", Command: []string{"go", "", "a b"}, Confinement: "full",
+		ChangedFiles: []string{"a.go"}, Details: []string{"Time limit: 1m"}, Input: "yes\n", Picture: []byte("\x89PNG"),
 	}
 	answered := func(t *testing.T, approver ports.Approver, owner Owner, decision ports.Decision) {
 		t.Helper()

@@ -15,13 +15,12 @@ import (
 func Collector(t *testing.T, collector ports.Collector, received func() string, stop func()) {
 	var lines []ports.Forwarded
 	for n := range 2000 {
-		lines = append(lines, ports.Forwarded{Time: time.Now(), Text: fmt.Appendf(nil, `{"n":%d,"text":"größe \"%s\""}`, n, strings.Repeat("x", n))})
+		text := fmt.Appendf(nil, `{"n":%d,"text":"größe \"%s\""}`, n, strings.Repeat("x", n))
+		lines = append(lines, ports.Forwarded{Time: time.Now(), Text: text})
 	}
 	succeed(t, collector.Deliver(t.Context(), lines))
 	last := string(lines[len(lines)-1].Text)
-	for deadline := time.Now().Add(time.Minute); !strings.Contains(received(), last) && time.Now().Before(deadline); {
-		time.Sleep(20 * time.Millisecond)
-	}
+	eventually(func() bool { return strings.Contains(received(), last) }) // If it does not come, the next check says what is missing.
 	rest := received()
 	for n, line := range lines {
 		var found bool

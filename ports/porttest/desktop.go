@@ -1,7 +1,6 @@
 package porttest
 
 import (
-	"errors"
 	"image"
 	"image/color"
 	"slices"
@@ -18,12 +17,11 @@ type Pane interface {
 	Close()
 }
 
-// OpenPane opens a window that is filled with one colour, is at least 200
-// pixels each way and covers no other pane. It is closed when the test ends.
-type OpenPane func(t *testing.T, title string, fill color.RGBA) Pane
-
 // Desktop checks a [ports.Desktop]. It takes over the keyboard and the mouse.
-func Desktop(t *testing.T, desktop ports.Desktop, open OpenPane) {
+//
+// open opens a window that is filled with one colour, is at least 200
+// pixels each way and covers no other pane. It is closed when the test ends.
+func Desktop(t *testing.T, desktop ports.Desktop, open func(t *testing.T, title string, fill color.RGBA) Pane) {
 	t.Helper()
 	orange, middle := color.RGBA{R: 250, G: 120, B: 10, A: 255}, image.Pt(100, 100)
 	named := func(t *testing.T, title string) (window ports.Window, found bool) {
@@ -38,22 +36,19 @@ func Desktop(t *testing.T, desktop ports.Desktop, open OpenPane) {
 	}
 	await := func(t *testing.T, title, what string, holds func(ports.Window) bool) (window ports.Window) {
 		t.Helper()
-		if !soon(func() (found bool) { window, found = named(t, title); return found && holds(window) }) {
+		if !eventually(func() (found bool) { window, found = named(t, title); return found && holds(window) }) {
 			t.Fatalf("%q is not listed as %s: %+v", title, what, window)
 		}
 		return window
 	}
-	listed := func(t *testing.T, title string) ports.Window {
-		t.Helper()
-		return await(t, title, "a window of a program", func(w ports.Window) bool { return w.Program != "" && middle.In(image.Rectangle{Max: w.Size}) })
-	}
+	usable := func(w ports.Window) bool { return w.Program != "" && middle.In(image.Rectangle{Max: w.Size}) }
 	const first, second = "first ✓ pane", "second pane"
 	panes := []Pane{open(t, first, orange), open(t, second, color.RGBA{B: 255, A: 255})}
-	one, other := listed(t, first), listed(t, second)
+	one, other := await(t, first, "a window of a program", usable), await(t, second, "a window of a program", usable)
 
 	t.Run("a capture is of that window, in its size", func(t *testing.T) {
 		var pixels *image.RGBA
-		if !soon(func() bool {
+		if !eventually(func() bool {
 			var err error
 			pixels, err = desktop.Capture(t.Context(), one.ID)
 			succeed(t, err)
@@ -64,15 +59,13 @@ func Desktop(t *testing.T, desktop ports.Desktop, open OpenPane) {
 	})
 	t.Run("input reaches the window in front and no other", func(t *testing.T) {
 		succeed(t, desktop.Focus(t.Context(), other.ID))
-		for _, err := range []error{desktop.Press(one.ID, ports.Stroke{Character: '!'}), desktop.Click(one.ID, ports.Click{At: middle})} {
-			if !errors.Is(err, ports.ErrNotInFront) {
-				t.Errorf("input for a window at the back: %v", err)
-			}
-		}
+		wantError(t, "a key for a window at the back", desktop.Press(one.ID, ports.Stroke{Character: '!'}), ports.ErrNotInFront)
+		wantError(t, "a click for a window at the back", desktop.Click(one.ID, ports.Click{At: middle}), ports.ErrNotInFront)
 		succeed(t, desktop.Focus(t.Context(), one.ID))
 		await(t, first, "in front", func(w ports.Window) bool { return w.InFront })
 		strokes := []ports.Stroke{
-			{Character: 'A'}, {Character: 'ж'}, {Character: '😀'}, {Key: "enter"}, {Key: "s", Ctrl: true}, {Key: "7", Alt: true}, {Key: "left", Shift: true}, {Key: "f11"},
+			{Character: 'A'}, {Character: 'ж'}, {Character: '😀'}, {Key: "enter"},
+			{Key: "s", Ctrl: true}, {Key: "7", Alt: true}, {Key: "left", Shift: true}, {Key: "f11"},
 		}
 		clicks := []ports.Click{{At: image.Pt(61, 77)}, {At: image.Pt(150, 90), Right: true}, {At: image.Pt(99, 160), Double: true}}
 		for _, stroke := range strokes {
@@ -83,7 +76,7 @@ func Desktop(t *testing.T, desktop ports.Desktop, open OpenPane) {
 		}
 		var gotStrokes []ports.Stroke
 		var gotClicks []ports.Click
-		if !soon(func() bool {
+		if !eventually(func() bool {
 			gotStrokes, gotClicks = panes[0].Received()
 			return slices.Equal(gotStrokes, strokes) && slices.Equal(gotClicks, clicks)
 		}) {
@@ -99,20 +92,19 @@ func Desktop(t *testing.T, desktop ports.Desktop, open OpenPane) {
 		succeed(t, desktop.Focus(t.Context(), other.ID))
 		await(t, second, "restored", func(w ports.Window) bool { return w.InFront && !w.Minimized })
 	})
-	t.Run("an id is worth nothing once its window has closed, or for another process", func(t *testing.T) {
+	t.Run("an id is refused once its window has closed, and for another process", func(t *testing.T) {
 		panes[1].Close()
-		if !soon(func() bool { _, found := named(t, second); return !found }) {
+		if !eventually(func() bool { _, found := named(t, second); return !found }) {
 			t.Fatal("a closed window is still listed")
 		}
 		reused := one.ID
 		reused.Started++
 		for _, id := range []ports.WindowID{other.ID, reused} {
 			_, err := desktop.Capture(t.Context(), id)
-			for i, err := range []error{err, desktop.Focus(t.Context(), id), desktop.Press(id, ports.Stroke{Key: "a"}), desktop.Click(id, ports.Click{At: middle})} {
-				if !errors.Is(err, ports.ErrWindowGone) {
-					t.Errorf("method %d on %+v: %v", i, id, err)
-				}
-			}
+			wantError(t, "Capture", err, ports.ErrWindowGone)
+			wantError(t, "Focus", desktop.Focus(t.Context(), id), ports.ErrWindowGone)
+			wantError(t, "Press", desktop.Press(id, ports.Stroke{Key: "a"}), ports.ErrWindowGone)
+			wantError(t, "Click", desktop.Click(id, ports.Click{At: middle}), ports.ErrWindowGone)
 		}
 	})
 }

@@ -47,13 +47,6 @@ func Journal(t *testing.T, open func(t *testing.T, folder string) ports.Journal)
 	})
 }
 
-func succeed(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func appendLine(t *testing.T, journal ports.Journal, day, text string) ports.Position {
 	t.Helper()
 	unlock, err := journal.Lock()

@@ -26,159 +26,164 @@ import (
 // The suite starts the test binary again as the program to run, so call it
 // first thing in a top-level test that is not parallel.
 func Processes(t *testing.T, open func(folder string) ports.Processes) {
-	if os.Getenv(puppetVariable) != "" {
-		playPuppet(open)
+	if os.Getenv(helperVariable) != "" {
+		runHelper(open)
 	}
 	test := t.Name()
-	each := func(t *testing.T, confined bool, cases map[string]func(*stage)) {
-		for name, check := range cases {
-			t.Run(name, func(t *testing.T) { check(newStage(t, test, open, confined)) })
-		}
-	}
-	everywhere := map[string]func(*stage){
-		"ArgumentsStayText":            argumentsStayText,
-		"EnvironmentIsExactlyAsGiven":  environmentIsAsGiven,
-		"CarriesInputAndOutput":        carriesInputAndOutput,
-		"ReportsTheExitCode":           reportsTheExitCode,
-		"AFailedWriterStopsAFlood":     failedWriterStopsAFlood,
-		"KeepsHomeButNotTemp":          keepsHomeButNotTemp,
-		"ExitEndsTheTree":              exitEndsTheTree,
-		"CancellingEndsTheTree":        cancellingEndsTheTree,
-		"TheCallersDeathEndsTheTree":   deathEndsTheTree,
-		"AMissingProgramIsAnErrorOnly": missingProgramIsAnError,
+	unconfined := func(t *testing.T) *harness { return newHarness(t, test, open) }
+	confined := func(t *testing.T) *harness {
+		h := unconfined(t)
+		h.box = &ports.Sandbox{Reads: systemFolders(h.program.Path), Writes: []string{h.dir}}
+		return h
 	}
 	t.Run("Unconfined", func(t *testing.T) {
-		each(t, false, everywhere)
-		each(t, false, map[string]func(*stage){"LimitsEndTheTree": limitsEndTheTree})
-		each(t, false, map[string]func(*stage){"FindsNothingInAvoidedFolders": findsNothingInAvoidedFolders, "Launches": launches})
+		runCases(t, unconfined, basicCases...)
+		runCases(t, unconfined, findsNothingInAvoidedFolders, launches)
 	})
 	t.Run("Confined", func(t *testing.T) {
-		if s := newStage(t, test, open, true); s.processes.Confinement() == ports.ConfinementNone {
-			if _, err := s.processes.Run(t.Context(), s.command("exit", "0")); !errors.Is(err, ports.ErrCannotConfine) {
-				t.Errorf("a sandbox that cannot be enforced gave %v", err)
-			}
+		if h := confined(t); h.processes.Confinement() == ports.ConfinementNone {
+			h.fails(h.command("exit", "0"), ports.ErrCannotConfine)
 			return
 		}
-		each(t, true, everywhere)
-		each(t, true, sandboxCases())
-		each(t, true, limitCases())
-		each(t, true, gatewayCases())
-		t.Run("Draft", func(t *testing.T) { each(t, true, draftCases()) })
+		runCases(t, confined, slices.Concat(basicCases, sandboxCases)...)
+		t.Run("Draft", func(t *testing.T) { runCases(t, confined, draftCases...) })
 	})
 }
 
-// A stage is a folder for the puppet to work in, and another beside it.
-type stage struct {
+// basicCases hold with and without a sandbox.
+var basicCases = []func(*harness){
+	argumentsStayText, environmentIsAsGiven, carriesInputAndOutput, reportsTheExitCode, missingProgramIsAnError, failedWriterStopsAFlood,
+	keepsHomeButNotTemp, exitEndsTheTree, cancellingEndsTheTree, callersDeathEndsTheTree, limitsEndTheTree,
+}
+
+// harness is what one case works with.
+type harness struct {
 	*testing.T
-	processes    ports.Processes
-	program      ports.Program
-	test         string
+	open      func(folder string) ports.Processes
+	processes ports.Processes
+	// program is the test binary, which acts as the helper when it is sent to the test of that name.
+	program ports.Program
+	test    string
+	// dir is the helper's working folder, and outside is a folder beside it.
 	dir, outside string
-	box          *ports.Sandbox
-	open         func(folder string) ports.Processes
-	// base and store are the PrivateBase and PrivateStore of its commands.
+	// box, base and store are the Sandbox, PrivateBase and PrivateStore of the next commands.
+	box         *ports.Sandbox
 	base, store string
 }
 
-func (s *stage) folder() string { return filepath.Join(s.outside, "private") }
+// folder is the one in which the adapter keeps its private folders.
+func (h *harness) folder() string { return filepath.Join(h.outside, "private") }
 
-func newStage(t *testing.T, test string, open func(string) ports.Processes, confined bool) *stage {
-	s := &stage{T: t, test: test, open: open}
-	// The name is short, since sockets are made in it.
-	top, err := os.MkdirTemp("", "stage") //nolint:usetesting // See above.
-	s.must(err)
+func newHarness(t *testing.T, test string, open func(string) ports.Processes) *harness {
+	h := &harness{T: t, test: test, open: open}
+	// The path of t.TempDir is too long for a socket.
+	top, err := os.MkdirTemp("", "case")
+	h.must(err)
 	t.Cleanup(func() { _ = os.RemoveAll(top) })
 	top, err = filepath.EvalSymlinks(top)
-	s.must(err)
-	s.dir, s.outside = filepath.Join(top, "work"), filepath.Join(top, "outside")
-	s.must(errors.Join(os.Mkdir(s.dir, 0o700), os.Mkdir(s.outside, 0o700)))
-	s.processes = open(s.folder())
+	h.must(err)
+	h.dir, h.outside = filepath.Join(top, "work"), filepath.Join(top, "outside")
+	h.must(errors.Join(os.Mkdir(h.dir, 0o700), os.Mkdir(h.outside, 0o700)))
+	h.processes = open(h.folder())
 	self, err := os.Executable()
-	s.must(err)
-	s.program, err = s.processes.Find(self, nil)
-	s.must(err)
-	if confined {
-		s.box = &ports.Sandbox{Reads: systemFolders(self), Writes: []string{s.dir}}
-	}
-	return s
+	h.must(err)
+	h.program, err = h.processes.Find(self, nil)
+	h.must(err)
+	return h
 }
 
-func (s *stage) must(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
+func (h *harness) must(err error) {
+	h.Helper()
+	succeed(h.T, err)
 }
 
-func (s *stage) command(args ...string) ports.Command {
+// command runs the helper. See [runHelper] for the arguments.
+func (h *harness) command(args ...string) ports.Command {
 	return ports.Command{
-		Program: s.program, Arguments: append([]string{"-test.run=^" + s.test + "$", "--"}, args...), Dir: s.dir, Sandbox: s.box, PrivateBase: s.base, PrivateStore: s.store,
-		Env: []string{puppetVariable + "=1", "GORACE=atexit_sleep_ms=0"},
+		Program: h.program, Arguments: append([]string{"-test.run=^" + h.test + "$", "--"}, args...), Dir: h.dir,
+		Env: []string{helperVariable + "=1", "GORACE=atexit_sleep_ms=0"}, Sandbox: h.box, PrivateBase: h.base, PrivateStore: h.store,
 	}
 }
 
-func (s *stage) output(command ports.Command) string {
-	s.Helper()
+// caller is a helper that the adapter does not start, and that uses an adapter itself.
+func (h *harness) caller(args ...string) *exec.Cmd {
+	command := h.command(args...)
+	caller := exec.CommandContext(h.Context(), h.program.Path, command.Arguments...)
+	caller.Env = command.Env
+	return caller
+}
+
+// fails runs a command that must give that error.
+func (h *harness) fails(command ports.Command, want error) {
+	h.Helper()
+	_, err := h.processes.Run(h.Context(), command)
+	wantError(h.T, fmt.Sprint(command.Arguments), err, want)
+}
+
+// output runs a command that must succeed.
+func (h *harness) output(command ports.Command) string {
+	h.Helper()
 	var out bytes.Buffer
 	command.Stdout, command.Stderr = &out, &out
-	if code, err := s.processes.Run(s.Context(), command); code != 0 || err != nil {
-		s.Fatalf("exit code %d, error %v, output %s", code, err, &out)
+	if code, err := h.processes.Run(h.Context(), command); code != 0 || err != nil {
+		h.Fatalf("exit code %d, error %v, output %s", code, err, &out)
 	}
 	return out.String()
 }
 
-func argumentsStayText(s *stage) {
+func argumentsStayText(h *harness) {
 	args := []string{"", "a b", `"quoted" \`, "$(id); `id` & %OS% | *", "é\n😀", "-x"}
-	if got := s.output(s.command(append([]string{"echo"}, args...)...)); got != fmt.Sprintf("%q", args) {
-		s.Errorf("the program got %s", got)
+	if got := h.output(h.command(append([]string{"echo"}, args...)...)); got != fmt.Sprintf("%q", args) {
+		h.Errorf("the program got %s", got)
 	}
 }
 
-func environmentIsAsGiven(s *stage) {
-	s.Setenv("PORTTEST_SECRET", "x")
-	command := s.command("surroundings")
+func environmentIsAsGiven(h *harness) {
+	h.Setenv("PORTTEST_SECRET", "x")
+	command := h.command("surroundings")
 	command.Private = "a"
 	command.Env = append(command.Env, "TWICE=1", "TWICE=2", "HOME=chosen")
-	got := strings.Split(s.output(command), "\n")
-	for line, want := range map[string]bool{"TWICE=2": true, "dir=" + s.dir: true, "TWICE=1": false, "PORTTEST_SECRET=x": false, "HOME=chosen": true} {
+	got := strings.Split(h.output(command), "\n")
+	present := map[string]bool{"TWICE=2": true, "dir=" + h.dir: true, "TWICE=1": false, "PORTTEST_SECRET=x": false, "HOME=chosen": true}
+	for line, want := range present {
 		if slices.Contains(got, line) != want {
-			s.Errorf("%s present: %v, in %q", line, !want, got)
+			h.Errorf("%s present: %v, in %q", line, !want, got)
 		}
 	}
 }
 
-func carriesInputAndOutput(s *stage) {
-	if got := s.output(s.command("copy")); got != "" {
-		s.Errorf("with no input the program read %q", got)
+func carriesInputAndOutput(h *harness) {
+	if got := h.output(h.command("copy")); got != "" {
+		h.Errorf("with no input the program read %q", got)
 	}
-	command, input := s.command("copy"), strings.Repeat("a\x00\r\n\xff", 100_000)
+	command, input := h.command("copy"), strings.Repeat("a\x00\r\n\xff", 100_000)
 	command.Stdin = strings.NewReader(input)
-	if got := s.output(command); got != input {
-		s.Errorf("%d bytes came back as %d others", len(input), len(got))
+	if got := h.output(command); got != input {
+		h.Errorf("%d bytes came back as %d others", len(input), len(got))
 	}
-	if got := s.output(s.command("alternate")); got != strings.Repeat("01", 25) {
-		s.Errorf("one writer for both streams got %q", got)
+	if got := h.output(h.command("alternate")); got != strings.Repeat("01", 25) {
+		h.Errorf("one writer for both streams got %q", got)
 	}
 	var stdout, stderr bytes.Buffer
-	command = s.command("alternate")
+	command = h.command("alternate")
 	command.Stdout, command.Stderr = &stdout, &stderr
-	_, err := s.processes.Run(s.Context(), command)
+	_, err := h.processes.Run(h.Context(), command)
 	if err != nil || stdout.String() != strings.Repeat("0", 25) || stderr.String() != strings.Repeat("1", 25) {
-		s.Errorf("got %q and %q, error %v", &stdout, &stderr, err)
+		h.Errorf("got %q and %q, error %v", &stdout, &stderr, err)
 	}
 }
 
-func reportsTheExitCode(s *stage) {
-	if code, err := s.processes.Run(s.Context(), s.command("exit", "42")); code != 42 || err != nil {
-		s.Errorf("got %d, %v", code, err)
+func reportsTheExitCode(h *harness) {
+	if code, err := h.processes.Run(h.Context(), h.command("exit", "42")); code != 42 || err != nil {
+		h.Errorf("got %d, %v", code, err)
 	}
 }
 
-func missingProgramIsAnError(s *stage) {
-	command := s.command()
-	command.Program = ports.Program{Path: filepath.Join(s.dir, "absent.exe")}
-	if _, err := s.processes.Run(s.Context(), command); !errors.Is(err, os.ErrNotExist) || strings.Contains(err.Error(), s.dir) {
-		s.Errorf("got %v", err)
+func missingProgramIsAnError(h *harness) {
+	command := h.command()
+	command.Program = ports.Program{Path: filepath.Join(h.dir, "absent.exe")}
+	if _, err := h.processes.Run(h.Context(), command); !errors.Is(err, os.ErrNotExist) || strings.Contains(err.Error(), h.dir) {
+		h.Errorf("got %v", err)
 	}
 }
 
@@ -186,120 +191,115 @@ type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
-func failedWriterStopsAFlood(s *stage) {
-	command := s.command("flood")
+func failedWriterStopsAFlood(h *harness) {
+	command := h.command("flood")
 	command.Stdout = writerFunc(func([]byte) (int, error) { return 0, io.ErrShortWrite })
-	if _, err := s.processes.Run(s.Context(), command); !errors.Is(err, io.ErrShortWrite) {
-		s.Errorf("got %v", err)
-	}
+	h.fails(command, io.ErrShortWrite)
 }
 
-func keepsHomeButNotTemp(s *stage) {
-	s.expect("a", "+write|$HOME/f", "+write|$XDG_CACHE_HOME/f", "+write|$TMPDIR/f")
-	s.expect("a", "+read|$HOME/f", "+read|$XDG_CACHE_HOME/f", "-read|$TMPDIR/f")
-	s.expect("b", "-read|$HOME/f", "-read|$XDG_CACHE_HOME/f")
+func keepsHomeButNotTemp(h *harness) {
+	h.expect("a", "+write|$HOME/f", "+write|$XDG_CACHE_HOME/f", "+write|$TMPDIR/f")
+	h.expect("a", "+read|$HOME/f", "+read|$XDG_CACHE_HOME/f", "-read|$TMPDIR/f")
+	h.expect("b", "-read|$HOME/f", "-read|$XDG_CACHE_HOME/f")
 }
 
-// expect has the puppet try each action, which must work if it starts with "+" and fail if with "-".
-func (s *stage) expect(private string, actions ...string) {
-	s.Helper()
+// expect has the helper, with the private home of that name, [try] each action. One must work if it starts with "+", and fail if with "-".
+func (h *harness) expect(private string, actions ...string) {
+	h.Helper()
 	args := []string{"try"}
 	for _, action := range actions {
 		args = append(args, action[1:])
 	}
-	command := s.command(args...)
+	command := h.command(args...)
 	command.Private = private
-	results := strings.Split(strings.TrimSpace(s.output(command)), "\n")
+	results := strings.Split(strings.TrimSpace(h.output(command)), "\n")
 	if len(results) != len(actions) {
-		s.Fatalf("%d actions gave %q", len(actions), results)
+		h.Fatalf("%d actions gave %q", len(actions), results)
 	}
 	for i, action := range actions {
 		if (results[i] == "<nil>") != (action[0] == '+') {
-			s.Errorf("%s gave %s", action, results[i])
+			h.Errorf("%s gave %s", action, results[i])
 		}
 	}
 }
 
-func (s *stage) heart() string { return filepath.Join(s.dir, "heart") }
+// heartbeat is a file that grows for as long as a child of the helper lives.
+func (h *harness) heartbeat() string { return filepath.Join(h.dir, "heart") }
 
-func (s *stage) heartStopped() bool {
-	before := sizeOf(s.heart())
+func (h *harness) heartbeatStopped() bool {
+	before := sizeOf(h.heartbeat())
 	time.Sleep(150 * time.Millisecond)
-	return before > 0 && sizeOf(s.heart()) == before
+	return before > 0 && sizeOf(h.heartbeat()) == before
 }
 
-func exitEndsTheTree(s *stage) {
-	s.output(s.command("orphan", s.heart()))
-	if !s.heartStopped() {
-		s.Error("a child outlived the command")
+func exitEndsTheTree(h *harness) {
+	h.output(h.command("orphan", h.heartbeat()))
+	if !h.heartbeatStopped() {
+		h.Error("a child outlived the command")
 	}
 }
 
-func cancellingEndsTheTree(s *stage) {
-	ctx, cancel := context.WithCancel(s.Context())
+func cancellingEndsTheTree(h *harness) {
+	ctx, cancel := context.WithCancel(h.Context())
 	defer cancel()
-	command := s.command("linger", s.heart())
+	command := h.command("linger", h.heartbeat())
 	command.Stdout = writerFunc(func(p []byte) (int, error) { cancel(); return len(p), nil })
-	if _, err := s.processes.Run(ctx, command); !errors.Is(err, context.Canceled) {
-		s.Errorf("got %v", err)
-	}
-	if !s.heartStopped() {
-		s.Error("a child outlived the command")
+	_, err := h.processes.Run(ctx, command)
+	wantError(h.T, "a cancelled run", err, context.Canceled)
+	if !h.heartbeatStopped() {
+		h.Error("a child outlived the command")
 	}
 }
 
-func deathEndsTheTree(s *stage) {
-	command := s.command("host", s.dir, s.heart(), strconv.FormatBool(s.box != nil))
-	host := exec.CommandContext(s.Context(), s.program.Path, command.Arguments...) //nolint:gosec // The test binary.
-	host.Env = command.Env
-	s.must(host.Start())
-	began := soon(func() bool { return sizeOf(s.heart()) > 0 })
-	s.must(host.Process.Kill())
-	_ = host.Wait()
-	// Left alone the heart beats for half a minute.
+func callersDeathEndsTheTree(h *harness) {
+	caller := h.caller("call-linger", h.dir, h.heartbeat(), strconv.FormatBool(h.box != nil))
+	h.must(caller.Start())
+	began := eventually(func() bool { return sizeOf(h.heartbeat()) > 0 })
+	h.must(caller.Process.Kill())
+	_ = caller.Wait()
+	// Left alone, the heartbeat would go on for half a minute.
 	killed := time.Now()
-	if !began || !soon(s.heartStopped) || time.Since(killed) > 20*time.Second {
-		s.Errorf("a child outlived the caller (began: %v)", began)
+	if !began || !eventually(h.heartbeatStopped) || time.Since(killed) > 20*time.Second {
+		h.Errorf("a child outlived the caller (began: %v)", began)
 	}
 }
 
-func findsNothingInAvoidedFolders(s *stage) {
+func findsNothingInAvoidedFolders(h *harness) {
 	file := "tool"
 	if runtime.GOOS == "windows" {
 		file += ".exe"
 	}
-	good, linking := filepath.Join(s.outside, "good"), filepath.Join(s.outside, "linking")
-	s.must(errors.Join(os.Mkdir(good, 0o700), os.Mkdir(linking, 0o700)))
-	for _, folder := range []string{s.dir, good} {
-		s.must(os.WriteFile(filepath.Join(folder, file), nil, 0o700)) //nolint:gosec // A program.
+	good, alias, linking := filepath.Join(h.outside, "good"), filepath.Join(h.outside, "alias"), filepath.Join(h.outside, "linking")
+	h.must(errors.Join(os.Mkdir(good, 0o700), os.Mkdir(linking, 0o700)))
+	for _, folder := range []string{h.dir, good} {
+		h.must(os.WriteFile(filepath.Join(folder, file), nil, 0o700))
 	}
 	// Where links cannot be made, these two entries just hold nothing.
-	_ = os.Symlink(s.dir, filepath.Join(s.outside, "alias"))
-	_ = os.Symlink(filepath.Join(s.dir, file), filepath.Join(linking, file))
-	s.Chdir(s.dir)
-	s.Setenv("PATH", strings.Join([]string{".", "", s.dir, filepath.Join(s.outside, "alias"), linking, good}, string(os.PathListSeparator)))
+	_ = os.Symlink(h.dir, alias)
+	_ = os.Symlink(filepath.Join(h.dir, file), filepath.Join(linking, file))
+	h.Chdir(h.dir)
+	h.Setenv("PATH", strings.Join([]string{".", "", h.dir, alias, linking, good}, string(os.PathListSeparator)))
 
-	avoid := []string{s.dir}
-	if got := s.processes.SearchPath(avoid); !slices.Equal(got, []string{linking, good}) {
-		s.Errorf("the search path is %q", got)
+	avoid := []string{h.dir}
+	if got := h.processes.SearchPath(avoid); !slices.Equal(got, []string{linking, good}) {
+		h.Errorf("the search path is %q", got)
 	}
-	if got, err := s.processes.Find("tool", avoid); err != nil || got.Path != filepath.Join(good, file) {
-		s.Errorf("found %v, %v", got, err)
+	if got, err := h.processes.Find("tool", avoid); err != nil || got.Path != filepath.Join(good, file) {
+		h.Errorf("found %v, %v", got, err)
 	}
-	if got, err := s.processes.Find(filepath.Join(s.dir, "tool"), avoid); err != nil || got.Path != filepath.Join(s.dir, file) {
-		s.Errorf("by its path found %v, %v", got, err)
+	if got, err := h.processes.Find(filepath.Join(h.dir, "tool"), avoid); err != nil || got.Path != filepath.Join(h.dir, file) {
+		h.Errorf("by its path found %v, %v", got, err)
 	}
-	for _, name := range []string{"absent", "./tool", "../good/tool", "", s.dir} {
-		if got, err := s.processes.Find(name, avoid); !errors.Is(err, ports.ErrNoProgram) {
-			s.Errorf("%q gave %v, %v", name, got, err)
-		}
+	for _, name := range []string{"absent", "./tool", "../good/tool", "", h.dir} {
+		_, err := h.processes.Find(name, avoid)
+		wantError(h.T, strconv.Quote(name), err, ports.ErrNoProgram)
 	}
 }
 
-func launches(s *stage) {
-	command := s.command("try", "write|"+s.heart())
-	s.must(s.processes.Launch(s.program, command.Arguments, command.Env))
-	if !soon(func() bool { return sizeOf(s.heart()) > 0 }) {
-		s.Error("the program did not run")
+func launches(h *harness) {
+	command := h.command("try", "write|"+h.heartbeat())
+	h.must(h.processes.Launch(h.program, command.Arguments, command.Env))
+	if !eventually(func() bool { return sizeOf(h.heartbeat()) > 0 }) {
+		h.Error("the program did not run")
 	}
 }

@@ -6,14 +6,11 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"strings"
 
 	"github.com/hostkeep/hostkeep/ports"
 )
-
-func gatewayCases() map[string]func(*stage) {
-	return map[string]func(*stage){"ForwardsOnePortAndNoOther": forwardsOnePort, "OffersAPortWhileItRuns": offersAPort}
-}
 
 // answer replies to each connection once that has finished sending.
 func answer(listener net.Listener) {
@@ -28,8 +25,9 @@ func answer(listener net.Listener) {
 	}
 }
 
+// ask finishes sending before it reads, as some clients do. It returns the reply, or nothing.
 func ask(address string) string {
-	connection, err := net.Dial("tcp", address) //nolint:noctx // It is on the loopback.
+	connection, err := net.Dial("tcp", address)
 	if err != nil {
 		return ""
 	}
@@ -42,49 +40,48 @@ func ask(address string) string {
 	return string(reply)
 }
 
-func (s *stage) listen() (net.Listener, uint16) {
-	listener, err := new(net.ListenConfig).Listen(s.Context(), "tcp", "127.0.0.1:0")
-	s.must(err)
-	s.Cleanup(func() { _ = listener.Close() })
-	address, _ := listener.Addr().(*net.TCPAddr)
-	return listener, address.AddrPort().Port()
+func (h *harness) listen(network, address string) net.Listener {
+	listener, err := net.Listen(network, address)
+	h.must(err)
+	h.Cleanup(func() { _ = listener.Close() })
+	return listener
 }
 
-func forwardsOnePort(s *stage) {
-	named, port := s.listen()
-	other, _ := s.listen()
+func portOf(listener net.Listener) uint16 {
+	return netip.MustParseAddrPort(listener.Addr().String()).Port()
+}
+
+func forwardsOnePortAndNoOther(h *harness) {
+	named, other := h.listen("tcp", "127.0.0.1:0"), h.listen("tcp", "127.0.0.1:0")
 	go answer(named)
 	go answer(other)
-	s.box.Gateway = &ports.Gateway{Proxy: true, Forwarded: []uint16{port}, Dial: func(ctx context.Context, host string, port uint16) (io.ReadWriteCloser, error) {
-		return new(net.Dialer).DialContext(ctx, "tcp4", fmt.Sprintf("%s:%d", host, port))
-	}}
-	command := s.command("ask", named.Addr().String(), other.Addr().String())
-	if s.processes.Confinement() != ports.ConfinementFull {
-		if _, err := s.processes.Run(s.Context(), command); !errors.Is(err, ports.ErrCannotConfine) {
-			s.Errorf("a gateway that cannot be enforced gave %v", err)
-		}
+	dial := func(_ context.Context, host string, port uint16) (io.ReadWriteCloser, error) {
+		return net.Dial("tcp4", net.JoinHostPort(host, fmt.Sprint(port)))
+	}
+	h.box.Gateway = &ports.Gateway{Proxy: true, Forwarded: []uint16{portOf(named)}, Dial: dial}
+	command := h.command("ask", named.Addr().String(), other.Addr().String())
+	if h.processes.Confinement() != ports.ConfinementFull {
+		h.fails(command, ports.ErrCannotConfine)
 		return
 	}
-	if got := s.output(command); got != "\"re: hello\"\n\"\"\n" {
-		s.Errorf("the command got %s", got)
+	if got := h.output(command); got != "\"re: hello\"\n\"\"\n" {
+		h.Errorf("the command got %s", got)
 	}
-	if got := s.output(s.command("surroundings")); !strings.Contains(got, "HTTPS_PROXY=http://127.0.0.1:") {
-		s.Errorf("no proxy is named in %s", got)
+	if got := h.output(h.command("surroundings")); !strings.Contains(got, "HTTPS_PROXY=http://127.0.0.1:") {
+		h.Errorf("no proxy is named in %s", got)
 	}
 }
 
-func offersAPort(s *stage) {
-	s.needsFull()
-	taken, port := s.listen()
-	address := taken.Addr().String()
-	s.box.Gateway = &ports.Gateway{Offered: []uint16{port}}
-	command := s.command("answer", address)
-	if _, err := s.processes.Run(s.Context(), command); !errors.Is(err, ports.PortError{Port: port}) {
-		s.Errorf("a port that is taken gave %v", err)
-	}
-	s.must(taken.Close())
+func offersAPortWhileItRuns(h *harness) {
+	h.needsFull()
+	taken := h.listen("tcp", "127.0.0.1:0")
+	address, port := taken.Addr().String(), portOf(taken)
+	h.box.Gateway = &ports.Gateway{Offered: []uint16{port}}
+	command := h.command("answer", address)
+	h.fails(command, ports.PortError{Port: port})
+	h.must(taken.Close())
 
-	ctx, cancel := context.WithCancel(s.Context())
+	ctx, cancel := context.WithCancel(h.Context())
 	defer cancel()
 	reply := ""
 	command.Stdout = writerFunc(func(p []byte) (int, error) {
@@ -92,10 +89,10 @@ func offersAPort(s *stage) {
 		cancel()
 		return len(p), nil
 	})
-	if _, err := s.processes.Run(ctx, command); !errors.Is(err, context.Canceled) || reply != "re: hello" {
-		s.Errorf("the run gave %v, and the port %q", err, reply)
+	if _, err := h.processes.Run(ctx, command); !errors.Is(err, context.Canceled) || reply != "re: hello" {
+		h.Errorf("the run gave %v, and the port %q", err, reply)
 	}
 	if after := ask(address); after != "" {
-		s.Errorf("after the run the port gave %q", after)
+		h.Errorf("after the run the port gave %q", after)
 	}
 }

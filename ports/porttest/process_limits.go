@@ -1,7 +1,6 @@
 package porttest
 
 import (
-	"errors"
 	"os"
 	"runtime"
 	"strconv"
@@ -10,42 +9,36 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-func limitCases() map[string]func(*stage) {
-	return map[string]func(*stage){"LimitsEndTheTree": limitsEndTheTree, "ALimitedCommandYields": limitedCommandYields}
-}
+var looseLimits = ports.Limits{MemoryBytes: 1 << 40, DiskBytes: 1 << 40, Threads: 1000}
 
-var roomy = ports.Limits{MemoryBytes: 1 << 40, DiskBytes: 1 << 40, Threads: 1000}
-
-func limitsEndTheTree(s *stage) {
-	passes := func(want error, tighten func(*ports.Limits), args ...string) {
-		s.Helper()
-		command, limits := s.command(args...), roomy
+func limitsEndTheTree(h *harness) {
+	endsWith := func(want error, tighten func(*ports.Limits), args ...string) {
+		h.Helper()
+		command, limits := h.command(args...), looseLimits
 		tighten(&limits)
 		command.Private, command.Limits = "a", &limits
-		if _, err := s.processes.Run(s.Context(), command); !errors.Is(err, want) {
-			s.Errorf("%s gave %v, want %v", args, err, want)
-		}
+		h.fails(command, want)
 	}
 	littleDisk := func(l *ports.Limits) { l.DiskBytes = 1 << 20 }
-	passes(ports.ErrDiskLimit, littleDisk, "fill", "$TMPDIR/a")
-	passes(ports.ErrDiskLimit, littleDisk, "fill", "$HOME/a")
-	passes(nil, littleDisk, "exit", "0")
-	passes(ports.ErrThreadLimit, func(l *ports.Limits) { l.Threads = 4 }, "multiply")
+	endsWith(ports.ErrDiskLimit, littleDisk, "fill", "$TMPDIR/a")
+	endsWith(ports.ErrDiskLimit, littleDisk, "fill", "$HOME/a")
+	endsWith(nil, littleDisk, "exit", "0")
+	endsWith(ports.ErrThreadLimit, func(l *ports.Limits) { l.Threads = 4 }, "spawn")
 	// Wine, where this suite also runs, does not measure a job's memory.
 	if runtime.GOOS == "linux" {
-		passes(ports.ErrMemoryLimit, func(l *ports.Limits) { l.MemoryBytes = 100 << 20 }, "through", "hoard")
-		passes(ports.ErrDiskLimit, littleDisk, "fill", "$TMPDIR/a", "removed")
+		endsWith(ports.ErrMemoryLimit, func(l *ports.Limits) { l.MemoryBytes = 100 << 20 }, "in-child", "allocate")
+		endsWith(ports.ErrDiskLimit, littleDisk, "fill", "$TMPDIR/a", "removed")
 	}
 }
 
-func limitedCommandYields(s *stage) {
-	command := s.command()
-	command.Program, command.Arguments, command.Limits = ports.Program{Path: "/usr/bin/env"}, []string{"cat", "/proc/self/oom_score_adj", "/proc/self/stat"}, &roomy
-	command.Env = []string{"PATH=" + os.Getenv("PATH")}
-	s.box.Reads = append(s.box.Reads, "/bin")
+func limitedCommandYields(h *harness) {
+	command := h.command()
+	command.Program, command.Arguments = ports.Program{Path: "/usr/bin/env"}, []string{"cat", "/proc/self/oom_score_adj", "/proc/self/stat"}
+	command.Env, command.Limits = []string{"PATH=" + os.Getenv("PATH")}, &looseLimits
+	h.box.Reads = append(h.box.Reads, "/bin")
 	const nicenessField = 19
-	fields := strings.Fields(s.output(command))
+	fields := strings.Fields(h.output(command))
 	if niceness, _ := strconv.Atoi(fields[nicenessField]); fields[0] != "1000" || niceness <= 0 {
-		s.Errorf("the score for the memory killer is %s, and the niceness %d", fields[0], niceness)
+		h.Errorf("the score for the memory killer is %s, and the niceness %d", fields[0], niceness)
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// runaway takes a child as far from its parent as the port promises to follow.
-func runaway() *syscall.SysProcAttr {
+// detached takes a child as far from its parent as the port promises to follow.
+func detached() *syscall.SysProcAttr {
 	if runtime.GOOS == "linux" {
 		return &syscall.SysProcAttr{Setsid: true}
 	}

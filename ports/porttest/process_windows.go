@@ -2,7 +2,7 @@ package porttest
 
 import "syscall"
 
-func runaway() *syscall.SysProcAttr {
+func detached() *syscall.SysProcAttr {
 	const detachedProcess = 0x8
 	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP | detachedProcess}
 }

@@ -3,14 +3,16 @@ package porttest
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/hostkeep/hostkeep/internal/conformance/sqlfixture"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -22,7 +24,7 @@ func SQL(t *testing.T, engine ports.SQL, build func(t *testing.T, path, script s
 	build(t, path, `create table t(id integer, name text); insert into t values (1, 'one'), (2, 'two')`)
 	for name, ask := range map[string]asker{
 		"Database": func(ctx context.Context, query ports.SQLQuery) (ports.SQLResult, error) {
-			return engine.QueryDatabase(ctx, DatabaseAt(path), query)
+			return engine.QueryDatabase(ctx, sqlfixture.DatabaseAt(path), query)
 		},
 		"Tables": func(ctx context.Context, query ports.SQLQuery) (ports.SQLResult, error) {
 			return engine.QueryTables(ctx, []ports.SQLTable{sampleTable("t")}, query)
@@ -38,87 +40,36 @@ func SQL(t *testing.T, engine ports.SQL, build func(t *testing.T, path, script s
 		})
 	}
 	t.Run("JoinsTablesOnColumnsThatAreNotSelected", func(t *testing.T) {
+		tables := []ports.SQLTable{sampleTable("a"), sampleTable("b")}
 		for _, join := range []string{"a natural join b", "a join b using (id)", "a, b using/**/(name)", "a join b on a.id = b.id"} {
-			result, err := engine.QueryTables(t.Context(), []ports.SQLTable{sampleTable("a"), sampleTable("b")}, SQLQuery("select count(*) from "+join))
-			if got := SQLCells(result); err != nil || got != "2" {
+			result, err := engine.QueryTables(t.Context(), tables, sqlfixture.Query("select count(*) from "+join))
+			if got := sqlfixture.Cells(result); err != nil || got != "2" {
 				t.Errorf("%s: %q, %v", join, got, err)
 			}
 		}
 	})
+	everything := sqlfixture.Query("select * from t")
 	t.Run("PassesOnTheCallersErrors", func(t *testing.T) {
 		mine, table := errors.New("mine"), sampleTable("t")
 		table.Load = func([]int) ([]ports.SQLColumn, error) { return nil, mine }
-		if _, err := engine.QueryTables(t.Context(), []ports.SQLTable{table}, SQLQuery("select * from t")); !errors.Is(err, mine) {
-			t.Errorf("from Load: %v", err)
-		}
+		_, err := engine.QueryTables(t.Context(), []ports.SQLTable{table}, everything)
+		wantError(t, "a failing Load", err, mine)
 		refuseLog := func(suffix string) (ports.File, error) {
 			if suffix == "-wal" {
 				return nil, mine
 			}
-			return DatabaseAt(path)(suffix)
+			return sqlfixture.DatabaseAt(path)(suffix)
 		}
-		if _, err := engine.QueryDatabase(t.Context(), refuseLog, SQLQuery("select * from t")); !errors.Is(err, mine) {
-			t.Errorf("from a log that may not be opened: %v", err)
-		}
+		_, err = engine.QueryDatabase(t.Context(), refuseLog, everything)
+		wantError(t, "a log that may not be opened", err, mine)
 	})
 	t.Run("ReportsDamage", func(t *testing.T) {
 		broken := filepath.Join(t.TempDir(), "broken.db")
-		if err := os.WriteFile(broken, []byte("SQLite format 3\x00"+strings.Repeat("x", 5000)), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := engine.QueryDatabase(t.Context(), DatabaseAt(broken), SQLQuery("select * from t")); !errors.Is(err, ports.ErrDamaged) {
-			t.Errorf("got %v", err)
-		}
+		succeed(t, os.WriteFile(broken, []byte("SQLite format 3\x00"+strings.Repeat("x", 5000)), 0o600))
+		_, err := engine.QueryDatabase(t.Context(), sqlfixture.DatabaseAt(broken), everything)
+		wantError(t, "a broken file", err, ports.ErrDamaged)
 	})
 }
-
-// SQLQuery is a statement with limits that suit a test.
-func SQLQuery(statement string) ports.SQLQuery {
-	return ports.SQLQuery{Statement: statement, MaxRows: 100, MaxBytes: 1 << 16, MemoryBytes: 64 << 20, ScratchBytes: 256 << 20}
-}
-
-// SQLCells spells a result's values, with "," between them and ";" between rows.
-func SQLCells(result ports.SQLResult) string {
-	var rows []string
-	for _, row := range result.Rows {
-		var cells []string
-		for _, value := range row {
-			cells = append(cells, [...]string{
-				ports.SQLNull:    "null",
-				ports.SQLInteger: strconv.FormatInt(value.Integer, 10),
-				ports.SQLReal:    strconv.FormatFloat(value.Real, 'g', -1, 64),
-				ports.SQLText:    string(value.Bytes),
-				ports.SQLBlob:    "blob " + string(value.Bytes),
-			}[value.Type])
-		}
-		rows = append(rows, strings.Join(cells, ","))
-	}
-	return strings.Join(rows, ";")
-}
-
-// DatabaseAt opens a test's own database by path.
-func DatabaseAt(path string) ports.Database {
-	return func(suffix string) (ports.File, error) {
-		// A root's files do not keep Windows from deleting them, and neither do a Folder's.
-		file, err := os.OpenInRoot(filepath.Dir(path), filepath.Base(path)+suffix)
-		if err != nil {
-			return nil, err
-		}
-		info, err := file.Stat()
-		if err != nil {
-			return nil, errors.Join(err, file.Close())
-		}
-		return databaseFile{file, ports.Info{Name: info.Name(), Kind: ports.RegularFile, Size: info.Size(), Modified: info.ModTime()}}, nil
-	}
-}
-
-type databaseFile struct {
-	*os.File
-	info ports.Info
-}
-
-func (f databaseFile) Info() ports.Info                      { return f.info }
-func (databaseFile) Permissions() (ports.Permissions, error) { return ports.Permissions{}, nil }
 
 func sampleTable(name string) ports.SQLTable {
 	values := [][]ports.SQLValue{
@@ -136,6 +87,7 @@ func sampleTable(name string) ports.SQLTable {
 
 const endless = "with recursive n(i) as (select 1 union all select i + 1 from n) "
 
+// asker runs a query on a table t, from a database or from memory.
 type asker func(context.Context, ports.SQLQuery) (ports.SQLResult, error)
 
 func (ask asker) answersReadingStatements(t *testing.T) {
@@ -150,12 +102,13 @@ func (ask asker) answersReadingStatements(t *testing.T) {
 		"select value from json_each('[3,4]')":          "3;4",
 		"select 'drop table t; --'":                     "drop table t; --",
 	} {
-		result, err := ask(t.Context(), SQLQuery(statement))
-		if got := SQLCells(result); err != nil || got != want || result.More {
+		result, err := ask(t.Context(), sqlfixture.Query(statement))
+		if got := sqlfixture.Cells(result); err != nil || got != want || result.More {
 			t.Errorf("%s: %q, %v; want %q", statement, got, err, want)
 		}
 	}
-	if result, err := ask(t.Context(), SQLQuery("select id as n, name from t where 0")); err != nil || !reflect.DeepEqual(result.Columns, []string{"n", "name"}) {
+	result, err := ask(t.Context(), sqlfixture.Query("select id as n, name from t where 0"))
+	if err != nil || !slices.Equal(result.Columns, []string{"n", "name"}) {
 		t.Errorf("the columns of no rows: %q, %v", result.Columns, err)
 	}
 }
@@ -169,16 +122,15 @@ func (ask asker) refusesAllButOneRead(t *testing.T, folder string) {
 		"pragma user_version = 7", "pragma journal_mode = wal", "pragma writable_schema = on", "pragma temp_store = memory",
 		"attach '" + other + "' as o", "attach 'file:" + other + "?vfs=os' as o", "attach ':memory:' as m", "vacuum into '" + other + "'",
 	} {
-		if _, err := ask(t.Context(), SQLQuery(statement)); !errors.Is(err, ports.ErrNotOneRead) {
-			t.Errorf("%q: %v", statement, err)
-		}
+		_, err := ask(t.Context(), sqlfixture.Query(statement))
+		wantError(t, strconv.Quote(statement), err, ports.ErrNotOneRead)
 	}
 	for _, call := range []string{"load_extension('x')", "readfile('x')", "writefile('" + other + "', 'x')"} {
-		if _, err := ask(t.Context(), SQLQuery("select "+call)); err == nil {
+		if _, err := ask(t.Context(), sqlfixture.Query("select "+call)); err == nil {
 			t.Errorf("%s ran", call)
 		}
 	}
-	if !reflect.DeepEqual(folderContent(t, folder), before) {
+	if !maps.Equal(folderContent(t, folder), before) {
 		t.Error("the database's folder changed")
 	}
 }
@@ -190,32 +142,30 @@ func folderContent(t *testing.T, folder string) map[string]string {
 		data, readErr := os.ReadFile(filepath.Join(folder, entry.Name()))
 		content[entry.Name()], err = string(data), errors.Join(err, readErr)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	succeed(t, err)
 	return content
 }
 
 func (ask asker) namesAFault(t *testing.T) {
-	_, err := ask(t.Context(), SQLQuery("select absent from t"))
+	_, err := ask(t.Context(), sqlfixture.Query("select absent from t"))
 	if fault, ok := errors.AsType[*ports.SQLError](err); !ok || !strings.Contains(fault.Message, "absent") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func (ask asker) endsAResultAtItsLimits(t *testing.T) {
-	query := SQLQuery(endless + "select i from n")
+	query := sqlfixture.Query(endless + "select i from n")
 	query.MaxRows = 3
-	if result, err := ask(t.Context(), query); err != nil || SQLCells(result) != "1;2;3" || !result.More {
+	if result, err := ask(t.Context(), query); err != nil || sqlfixture.Cells(result) != "1;2;3" || !result.More {
 		t.Errorf("three rows of many: %+v, %v", result, err)
 	}
 	query.Statement += " limit 3"
 	if result, err := ask(t.Context(), query); err != nil || result.More {
 		t.Errorf("three rows of three: %+v, %v", result, err)
 	}
-	query = SQLQuery(endless + "select hex(zeroblob(1e6)), hex(zeroblob(1e6)) from n")
+	query = sqlfixture.Query(endless + "select hex(zeroblob(1e6)), hex(zeroblob(1e6)) from n")
 	result, err := ask(t.Context(), query)
-	if size := len(SQLCells(result)); err != nil || !result.More || size <= query.MaxBytes || size > query.MaxBytes+100 {
+	if size := len(sqlfixture.Cells(result)); err != nil || !result.More || size <= query.MaxBytes || size > query.MaxBytes+100 {
 		t.Errorf("long values: %d bytes, more %v, %v", size, result.More, err)
 	}
 }
@@ -227,15 +177,14 @@ func (ask asker) boundsMemoryAndScratch(t *testing.T) {
 		endless + "select count(distinct i || hex(zeroblob(1e4))) from n":             ports.ErrSQLScratch,
 		endless + "select i, hex(zeroblob(1e4 + i % 2)) from n order by -i":           ports.ErrSQLScratch,
 	} {
-		query := SQLQuery(statement)
+		query := sqlfixture.Query(statement)
 		query.ScratchBytes = 4 << 20
-		if _, err := ask(t.Context(), query); !errors.Is(err, want) {
-			t.Errorf("%.90s: %v, want %v", statement, err, want)
-		}
+		_, err := ask(t.Context(), query)
+		wantError(t, statement, err, want)
 	}
-	query := SQLQuery(strings.Replace(endless, "from n", "from n limit 2000", 1) + "select i, hex(zeroblob(1e4 + i % 2)) from n order by -i")
+	query := sqlfixture.Query(strings.Replace(endless, "from n", "from n limit 2000", 1) + "select i, hex(zeroblob(1e4 + i % 2)) from n order by -i")
 	query.MemoryBytes = 32 << 20
-	if result, err := ask(t.Context(), query); err != nil || !strings.HasPrefix(SQLCells(result), "2000,") {
+	if result, err := ask(t.Context(), query); err != nil || !strings.HasPrefix(sqlfixture.Cells(result), "2000,") {
 		t.Errorf("a sort larger than memory: %v", err)
 	}
 }
@@ -243,7 +192,6 @@ func (ask asker) boundsMemoryAndScratch(t *testing.T) {
 func (ask asker) endsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if _, err := ask(ctx, SQLQuery(endless+"select count(*) from n")); !errors.Is(err, context.DeadlineExceeded) {
-		t.Errorf("got %v", err)
-	}
+	_, err := ask(ctx, sqlfixture.Query(endless+"select count(*) from n"))
+	wantError(t, "an endless count", err, context.DeadlineExceeded)
 }

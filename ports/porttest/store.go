@@ -34,9 +34,8 @@ func Store(t *testing.T, open func(t *testing.T, folder string) ports.Store) {
 }
 
 func keepsValuesInGroups(t *testing.T, a, b ports.Store) {
-	if _, err := a.Get("none"); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("a missing key gave %v", err)
-	}
+	_, err := a.Get("none")
+	wantError(t, "a missing key", err, fs.ErrNotExist)
 	succeed(t, a.Put("group/deep/b", []byte("old")))
 	succeed(t, a.Put("group/deep/b", []byte("newer")))
 	succeed(t, a.Put("elsewhere", nil))
@@ -59,9 +58,8 @@ func draftsAreReadAsTheyGrow(t *testing.T, a, b ports.Store) {
 	draft, err := a.Create("logs/one")
 	succeed(t, err)
 	defer draft.Close()
-	if _, err := b.Create("logs/one"); !errors.Is(err, fs.ErrExist) {
-		t.Errorf("creating it again gave %v", err)
-	}
+	_, err = b.Create("logs/one")
+	wantError(t, "creating it again", err, fs.ErrExist)
 	blob, err := b.Open("logs/one")
 	succeed(t, err)
 	defer blob.Close()

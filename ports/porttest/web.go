@@ -3,7 +3,6 @@ package porttest
 import (
 	"compress/gzip"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -19,26 +18,14 @@ import (
 // Web checks an adapter against the contract of [ports.Web]. The adapter must
 // look names up, dial and trust certificates through the [Internet] that it is given.
 func Web(t *testing.T, open func(*Internet) ports.Web) {
-	for _, c := range []struct {
-		name string
-		run  func(*webSite)
-	}{
-		{"ResolvesToPlainAddresses", resolvesToPlainAddresses},
-		{"UsesOnlyTheGivenAddressesUnderTheURLsName", usesOnlyTheGivenAddresses},
-		{"RefusesACertificateForAnotherName", refusesAnotherNamesCertificate},
-		{"FollowsNoRedirect", followsNoRedirect},
-		{"SendsNoCredentialOrCookie", sendsNoCredential},
-		{"TakesOffContentCoding", takesOffContentCoding},
-		{"ABodyCutShortFails", aBodyCutShortFails},
-		{"CancellingEndsTheBody", cancellingEndsTheBody},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			// A proxy would show as a dial to this address.
-			t.Setenv("HTTPS_PROXY", "http://127.0.0.1:9")
-			internet := NewInternet(t, webPages())
-			c.run(&webSite{t, internet, open(internet)})
-		})
+	setUp := func(t *testing.T) *webHarness {
+		// A proxy would show as a dial to this address.
+		t.Setenv("HTTPS_PROXY", "http://127.0.0.1:9")
+		internet := NewInternet(t, webPages())
+		return &webHarness{t, internet, open(internet)}
 	}
+	runCases(t, setUp, resolvesToPlainAddresses, usesOnlyTheGivenAddresses, refusesAnotherNamesCertificate, followsNoRedirect,
+		sendsNoCredential, takesOffContentCoding, aBodyCutShortFails, cancellingEndsTheBody)
 }
 
 func webPages() http.Handler {
@@ -67,7 +54,7 @@ func webPages() http.Handler {
 	return pages
 }
 
-type webSite struct {
+type webHarness struct {
 	*testing.T
 	*Internet
 	web ports.Web
@@ -76,17 +63,15 @@ type webSite struct {
 // The addresses are from the ranges that are set aside for documentation.
 const firstAddress, secondAddress = "192.0.2.1:443", "[2001:db8::1]:443"
 
-func (s *webSite) start(ctx context.Context, address string) (ports.WebResponse, error) {
+func (h *webHarness) start(ctx context.Context, address string) (ports.WebResponse, error) {
 	parsed, err := url.Parse(address)
-	if err != nil {
-		s.Fatal(err)
-	}
+	succeed(h.T, err)
 	addresses := []netip.AddrPort{netip.MustParseAddrPort(firstAddress), netip.MustParseAddrPort(secondAddress)}
-	return s.web.Get(ctx, ports.WebRequest{URL: parsed, Addresses: addresses, Accept: "text/x-test"})
+	return h.web.Get(ctx, ports.WebRequest{URL: parsed, Addresses: addresses, Accept: "text/x-test"})
 }
 
-func (s *webSite) get(address string) (ports.WebResponse, string, error) {
-	response, err := s.start(s.Context(), address)
+func (h *webHarness) get(address string) (ports.WebResponse, string, error) {
+	response, err := h.start(h.Context(), address)
 	if err != nil {
 		return response, "", err
 	}
@@ -95,79 +80,78 @@ func (s *webSite) get(address string) (ports.WebResponse, string, error) {
 	return response, string(body), err
 }
 
-func resolvesToPlainAddresses(s *webSite) {
-	s.Name("example.com", "::ffff:192.0.2.1", "2001:db8::1")
-	if got, err := s.web.Resolve(s.Context(), "example.com"); err != nil || fmt.Sprint(got) != "[192.0.2.1 2001:db8::1]" {
-		s.Errorf("got %v, %v", got, err)
+func resolvesToPlainAddresses(h *webHarness) {
+	h.Name("example.com", "::ffff:192.0.2.1", "2001:db8::1")
+	if got, err := h.web.Resolve(h.Context(), "example.com"); err != nil || fmt.Sprint(got) != "[192.0.2.1 2001:db8::1]" {
+		h.Errorf("got %v, %v", got, err)
 	}
-	if _, err := s.web.Resolve(s.Context(), "missing.example.com"); !errors.Is(err, ports.ErrNoSuchHost) {
-		s.Errorf("a missing name gave %v", err)
-	}
+	_, err := h.web.Resolve(h.Context(), "missing.example.com")
+	wantError(h.T, "a missing name", err, ports.ErrNoSuchHost)
 }
 
-func usesOnlyTheGivenAddresses(s *webSite) {
-	s.Name("example.com", "192.0.2.99")
-	s.Down(firstAddress)
-	response, body, err := s.get("https://example.com/echo?q=1")
+func usesOnlyTheGivenAddresses(h *webHarness) {
+	h.Name("example.com", "192.0.2.99")
+	h.Down(firstAddress)
+	response, body, err := h.get("https://example.com/echo?q=1")
 	if err != nil || !strings.HasPrefix(body, "example.com example.com /echo?q=1 text/x-test\n") {
-		s.Errorf("got %q, %v", body, err)
+		h.Errorf("got %q, %v", body, err)
 	}
 	if response.Status != http.StatusOK || response.MediaType != "text/plain" || response.Charset != "latin1" {
-		s.Errorf("got %+v", response)
+		h.Errorf("got %+v", response)
 	}
-	s.Down(secondAddress)
-	if _, _, err := s.get("https://example.com/echo"); err == nil {
-		s.Error("with both addresses down there was still a reply")
+	h.Down(secondAddress)
+	if _, _, err := h.get("https://example.com/echo"); err == nil {
+		h.Error("with both addresses down there was still a reply")
 	}
-	if lookedUp, dialled := s.Traffic(); len(lookedUp) > 0 || !slices.Equal(dialled, []string{firstAddress, secondAddress, firstAddress, secondAddress}) {
-		s.Errorf("it looked up %v and dialled %v", lookedUp, dialled)
-	}
-}
-
-func refusesAnotherNamesCertificate(s *webSite) {
-	if _, body, err := s.get("https://example.org/echo"); !errors.Is(err, ports.ErrCertificate) {
-		s.Errorf("got %q, %v", body, err)
+	lookedUp, dialled := h.Traffic()
+	if len(lookedUp) > 0 || !slices.Equal(dialled, []string{firstAddress, secondAddress, firstAddress, secondAddress}) {
+		h.Errorf("it looked up %v and dialled %v", lookedUp, dialled)
 	}
 }
 
-func followsNoRedirect(s *webSite) {
-	if response, _, err := s.get("https://example.com/moved"); err != nil || response.Status != http.StatusFound || response.Location != "/echo" {
-		s.Errorf("got %+v, %v", response, err)
+func refusesAnotherNamesCertificate(h *webHarness) {
+	_, _, err := h.get("https://example.org/echo")
+	wantError(h.T, "another name", err, ports.ErrCertificate)
+}
+
+func followsNoRedirect(h *webHarness) {
+	response, _, err := h.get("https://example.com/moved")
+	if err != nil || response.Status != http.StatusFound || response.Location != "/echo" {
+		h.Errorf("got %+v, %v", response, err)
 	}
 }
 
-func sendsNoCredential(s *webSite) {
+func sendsNoCredential(h *webHarness) {
 	for range 2 {
-		if _, body, err := s.get("https://user:word@example.com/echo"); err != nil || strings.Contains(body, "Cookie") || strings.Contains(body, "Authorization") {
-			s.Errorf("got %q, %v", body, err)
+		_, body, err := h.get("https://user:word@example.com/echo")
+		if err != nil || strings.Contains(body, "Cookie") || strings.Contains(body, "Authorization") {
+			h.Errorf("got %q, %v", body, err)
 		}
 	}
 }
 
-func takesOffContentCoding(s *webSite) {
-	if response, body, err := s.get("https://example.com/coded/gzip"); err != nil || body != "plain" || response.Length != -1 {
-		s.Errorf("got %q of length %d, %v", body, response.Length, err)
+func takesOffContentCoding(h *webHarness) {
+	if response, body, err := h.get("https://example.com/coded/gzip"); err != nil || body != "plain" || response.Length != -1 {
+		h.Errorf("got %q of length %d, %v", body, response.Length, err)
 	}
-	if _, body, err := s.get("https://example.com/coded/unheard-of"); err == nil {
-		s.Errorf("an unknown coding was passed on as %q", body)
-	}
-}
-
-func aBodyCutShortFails(s *webSite) {
-	if _, body, err := s.get("https://example.com/short"); err == nil {
-		s.Errorf("%q passed for the whole", body)
+	if _, body, err := h.get("https://example.com/coded/unheard-of"); err == nil {
+		h.Errorf("an unknown coding was passed on as %q", body)
 	}
 }
 
-func cancellingEndsTheBody(s *webSite) {
-	ctx, cancel := context.WithCancel(s.Context())
-	response, err := s.start(ctx, "https://example.com/stall")
+func aBodyCutShortFails(h *webHarness) {
+	if _, body, err := h.get("https://example.com/short"); err == nil {
+		h.Errorf("%q passed for the whole", body)
+	}
+}
+
+func cancellingEndsTheBody(h *webHarness) {
+	ctx, cancel := context.WithCancel(h.Context())
+	response, err := h.start(ctx, "https://example.com/stall")
 	cancel()
-	if err != nil {
-		s.Fatal(err)
-	}
+	succeed(h.T, err)
 	defer response.Body.Close()
 	if _, err := io.ReadAll(response.Body); err == nil {
-		s.Error("the body ended as if it were whole")
+		h.Error("the body ended as if it were whole")
 	}
 }

@@ -17,15 +17,18 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// The program that the process suite starts is the test binary itself, sent to
+// The helper, which the process suite starts as its program, is the test binary itself, sent to
 // the same test with this variable set. So the suite needs no shell on any system.
-const puppetVariable = "PORTTEST_PUPPET"
+const helperVariable = "PORTTEST_HELPER"
 
-// playPuppet does what the arguments after "--" say, and exits.
-func playPuppet(open func(folder string) ports.Processes) {
+// runHelper does what the arguments after "--" say, and exits.
+func runHelper(open func(folder string) ports.Processes) {
 	split := slices.Index(os.Args, "--") + 1
 	prefix, verb, args := os.Args[1:split], os.Args[split], os.Args[split+1:]
-	self := func(args ...string) *exec.Cmd { return exec.Command(os.Args[0], slices.Concat(prefix, args)...) } //nolint:gosec,noctx // Itself.
+	self := func(args ...string) *exec.Cmd { return exec.Command(os.Args[0], slices.Concat(prefix, args)...) }
+	selfIn := func(dir string, args ...string) ports.Command {
+		return ports.Command{Program: ports.Program{Path: os.Args[0]}, Arguments: slices.Concat(prefix, args), Dir: dir, Env: os.Environ()}
+	}
 	switch verb {
 	case "echo":
 		fmt.Printf("%q", args)
@@ -60,8 +63,8 @@ func playPuppet(open func(folder string) ports.Processes) {
 	case "orphan":
 		// The child leaves our group, keeps our output open, and outlives us.
 		child := self("beat", args[0])
-		child.Stdout, child.SysProcAttr = os.Stdout, runaway()
-		if child.Start() != nil || !soon(func() bool { return sizeOf(args[0]) > 0 }) {
+		child.Stdout, child.SysProcAttr = os.Stdout, detached()
+		if child.Start() != nil || !eventually(func() bool { return sizeOf(args[0]) > 0 }) {
 			os.Exit(1)
 		}
 	case "linger":
@@ -71,42 +74,38 @@ func playPuppet(open func(folder string) ports.Processes) {
 		_ = child.Run()
 		fmt.Println("begun")
 		time.Sleep(30 * time.Second)
-	case "host":
-		processes := open(args[0])
-		command := ports.Command{
-			Program: ports.Program{Path: os.Args[0]}, Arguments: slices.Concat(prefix, []string{"linger", args[1]}),
-			Dir: args[0], Env: os.Environ(),
-		}
+	case "call-linger":
+		// This is a caller of the adapter, for the suite to kill. Its arguments are a folder, a heartbeat, and whether to confine.
+		command := selfIn(args[0], "linger", args[1])
 		if args[2] == "true" {
 			command.Sandbox = &ports.Sandbox{Reads: systemFolders(os.Args[0]), Writes: []string{args[0]}}
 		}
-		_, _ = processes.Run(context.Background(), command)
-	case "draft":
-		// It dies with the draft held and the temporary folder in use.
+		_, _ = open(args[0]).Run(context.Background(), command)
+	case "call-and-crash":
+		// This caller dies while its draft is held and its temporary folder is in use.
 		processes := open(args[0])
 		drafter, _ := processes.(ports.Drafter)
 		draft, _ := drafter.NewDraft(args[1])
+		command := selfIn(args[1], "try", "write|leftover", "write|$TMPDIR/leftover")
+		command.Private, command.Sandbox = "a", &ports.Sandbox{Reads: systemFolders(os.Args[0]), Draft: draft}
 		var out []byte
-		_, _ = processes.Run(context.Background(), ports.Command{
-			Program: ports.Program{Path: os.Args[0]}, Arguments: slices.Concat(prefix, []string{"try", "write|leftover", "write|$TMPDIR/leftover"}),
-			Dir: args[1], Env: os.Environ(), Private: "a", Sandbox: &ports.Sandbox{Reads: systemFolders(os.Args[0]), Draft: draft},
-			Stdout: writerFunc(func(p []byte) (int, error) {
-				out = append(out, p...)
-				if bytes.Count(out, []byte("\n")) == 2 {
-					fmt.Printf("%s", out)
-					os.Exit(1)
-				}
-				return len(p), nil
-			}),
+		command.Stdout = writerFunc(func(p []byte) (int, error) {
+			out = append(out, p...)
+			if bytes.Count(out, []byte("\n")) == 2 {
+				fmt.Printf("%s", out)
+				os.Exit(1)
+			}
+			return len(p), nil
 		})
-	case "through":
+		_, _ = processes.Run(context.Background(), command)
+	case "in-child":
 		_ = self(args...).Run()
-	case "hoard":
+	case "allocate":
 		held := bytes.Repeat([]byte("x"), 128<<20)
 		time.Sleep(time.Minute)
 		fmt.Println(len(held))
 	case "fill":
-		// It goes on, since other programs may free as much as it takes.
+		// It keeps writing, since other programs may free as much space as it takes.
 		file, err := os.Create(os.ExpandEnv(args[0]))
 		if len(args) > 1 {
 			_ = os.Remove(file.Name())
@@ -115,7 +114,7 @@ func playPuppet(open func(folder string) ports.Processes) {
 			_, err = file.Write(bytes.Repeat([]byte("x"), 256<<10))
 			time.Sleep(50 * time.Millisecond)
 		}
-	case "multiply":
+	case "spawn":
 		for range 4 {
 			_ = self("sleep").Start()
 		}
@@ -123,12 +122,11 @@ func playPuppet(open func(folder string) ports.Processes) {
 	case "sleep":
 		time.Sleep(time.Minute)
 	case "ask":
-		// It finishes sending before it reads, as some clients do.
 		for _, address := range args {
 			fmt.Printf("%q\n", ask(address))
 		}
 	case "answer":
-		listener, err := net.Listen("tcp", args[0]) //nolint:noctx // It does not block.
+		listener, err := net.Listen("tcp", args[0])
 		if err == nil {
 			fmt.Println("listening")
 			answer(listener)
@@ -141,7 +139,8 @@ func playPuppet(open func(folder string) ports.Processes) {
 	os.Exit(0)
 }
 
-// try gives nil if the action worked. An empty file or folder counts as unread.
+// try performs an action, which is a verb and its operands, and gives nil if it worked.
+// An empty file or folder counts as unread, since that is how a hidden one may look.
 func try(action []string) error {
 	switch name := action[1]; action[0] {
 	case "read":
@@ -161,7 +160,7 @@ func try(action []string) error {
 	case "truncate":
 		return os.Truncate(name, 0)
 	case "chmod":
-		return os.Chmod(name, 0o700) //nolint:gosec // The attempt is the point.
+		return os.Chmod(name, 0o700)
 	case "close":
 		return os.Chmod(name, 0)
 	case "mkdir":
@@ -183,13 +182,13 @@ func try(action []string) error {
 	case "link":
 		return os.Link(name, action[2])
 	case "dial":
-		connection, err := net.DialTimeout(name, action[2], 5*time.Second) //nolint:noctx // It has a timeout.
+		connection, err := net.DialTimeout(name, action[2], 5*time.Second)
 		if err == nil {
 			_, err = connection.Write([]byte("x"))
 		}
 		return err
 	case "serve":
-		listener, err := net.Listen(name, action[2]) //nolint:noctx // It does not block.
+		listener, err := net.Listen(name, action[2])
 		if err != nil {
 			return err
 		}
@@ -208,13 +207,4 @@ func sizeOf(file string) int64 {
 		return 0
 	}
 	return info.Size()
-}
-
-func soon(condition func() bool) bool {
-	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		if condition() {
-			return true
-		}
-	}
-	return false
 }
