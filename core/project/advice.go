@@ -99,7 +99,8 @@ func (p *Project) Resolve(path Path) (resolved Path, kind ports.Kind, visible bo
 	for _, name := range path.Names() {
 		m := p.machine.Cached()
 		route := m.Follow(hostpath.Join(p.Root(), resolved), name)
-		if resolved, visible = p.Contains(route.End); !visible {
+		resolved, visible = p.Contains(route.End)
+		if !visible {
 			return Top, ports.Absent, false
 		}
 		end := m.Lookup(route.End)

@@ -43,7 +43,8 @@ func (w *walker) ignoresAbove(pl *Place, kind ports.Kind) (rules *gitignore.Rule
 			w.reportIgnoreFile(folder, err)
 		}
 		var ignored bool
-		if rules, ignored = rules.Judge(string(step), name, step != pl.path || kind == ports.Directory); ignored {
+		rules, ignored = rules.Judge(string(step), name, step != pl.path || kind == ports.Directory)
+		if ignored {
 			return nil, false
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/internal/pattern"
-	"github.com/hostkeep/hostkeep/core/internal/wall"
 	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -49,9 +48,9 @@ func (p *Project) ForRun(files ports.FileSystem, writes []Path) *Project {
 	run.settings.Write, run.machine.Files = slices.Clone(writes), files
 	r := *p.rules.Load()
 	r.Machine = run.machine
-	r.Run = &wall.Run{InScratch: func(folder string) bool { return p.InScratch(Path(folder), ports.Directory) }}
+	r.InScratch = func(folder string) bool { return p.InScratch(Path(folder), ports.Directory) }
 	run.setRules(r)
 	return run
 }
 
-func (p *Project) isForRun() bool { return p.rules.Load().Run != nil }
+func (p *Project) isForRun() bool { return p.rules.Load().InScratch != nil }

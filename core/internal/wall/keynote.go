@@ -17,7 +17,8 @@ const keySuffix = ".key"
 func (w *Wall) MayBePresentation(path string) bool {
 	_, name := split(path)
 	endsInKey := len(name) > len(keySuffix) && strings.EqualFold(name[len(name)-len(keySuffix):], keySuffix)
-	if !endsInKey || w.run != nil || w.Why(path, name, false) != ByDefault {
+	isForRun := w.inScratch != nil
+	if !endsInKey || isForRun || w.Why(path, name, false) != ByDefault {
 		return false
 	}
 	// With another ending, the name shows whether any other pattern hides it or its folders.

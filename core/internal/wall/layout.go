@@ -22,8 +22,8 @@ type Rules struct {
 	AlwaysHide, AlwaysProtect []Exact
 	// Owner says where the owner's git settings lie.
 	Owner githooks.Owner
-	// Run is nil for the file tools.
-	Run *Run
+	// InScratch is set only for the walls of a task or command. It reports whether a folder is, or lies in, a scratch folder.
+	InScratch func(folder string) bool
 	// Tops remembers the entries at the project's top that can extend a wall.
 	Tops *statcache.Cache
 }
@@ -45,7 +45,7 @@ type Layout struct {
 // Hidden returns the hidden paths. A caller that holds the project's top passes it, which saves opening it; others pass nil.
 func (l *Layout) Hidden(top ports.Folder) *Wall {
 	l.hiddenOnce.Do(func() {
-		l.hidden = Wall{patterns: l.Hide, exact: slices.Clip(l.AlwaysHide), run: l.Run}
+		l.hidden = Wall{patterns: l.Hide, exact: slices.Clip(l.AlwaysHide), inScratch: l.InScratch}
 		if l.Machine.Files != nil {
 			s := l.survey(&l.hidden)
 			s.links("", s.topEntries(top))
@@ -58,7 +58,7 @@ func (l *Layout) Hidden(top ports.Folder) *Wall {
 func (l *Layout) Protected() *Wall {
 	l.protectedOnce.Do(func() {
 		l.inner = map[string]*Wall{}
-		l.protected = Wall{patterns: l.Protect, exact: slices.Clip(l.AlwaysProtect), run: l.Run}
+		l.protected = Wall{patterns: l.Protect, exact: slices.Clip(l.AlwaysProtect), inScratch: l.InScratch}
 		if l.Machine.Files != nil {
 			s := l.survey(&l.protected)
 			s.repository("", s.topEntries(nil))
@@ -88,7 +88,8 @@ func (l *Layout) ProtectedAt(path string) *Wall {
 		}
 		w.exact = append(slices.Clip(w.exact), inner.exact...)
 		w.aliases = append(slices.Clip(w.aliases), inner.aliases...)
-		if w.Fault = cmp.Or(w.Fault, inner.Fault); w.Fault != nil {
+		w.Fault = cmp.Or(w.Fault, inner.Fault)
+		if w.Fault != nil {
 			break
 		}
 	}
@@ -97,7 +98,7 @@ func (l *Layout) ProtectedAt(path string) *Wall {
 
 // surveyInner returns what a folder below the top protects, or nil if it cannot be opened and that is no fault.
 func (l *Layout) surveyInner(folder string) *Wall {
-	w := &Wall{patterns: l.Protect, run: l.Run}
+	w := &Wall{patterns: l.Protect, inScratch: l.InScratch}
 	s, onMachine := l.survey(w), hostpath.Join(l.Root, folder)
 	held, err := s.Files.OpenRoot(onMachine)
 	if err != nil {

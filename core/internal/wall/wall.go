@@ -58,8 +58,8 @@ type Wall struct {
 	patterns *Patterns
 	exact    []Exact
 	aliases  []alias
-	// run is nil unless the wall is for a task or command.
-	run *Run
+	// inScratch is [Rules.InScratch].
+	inScratch func(folder string) bool
 	// more judges what nothing else holds. It may be nil.
 	more func(path, foldedName string, isFolder bool) bool
 }
@@ -79,7 +79,7 @@ func (w *Wall) Why(path, name string, isFolder bool) Reason {
 	if lifted {
 		return NoReason
 	}
-	if named == ByDefault && w.run.exempts(path, name) {
+	if named == ByDefault && w.exempts(path, name) {
 		return found
 	}
 	return max(named, found)
@@ -131,19 +131,13 @@ func (w *Wall) MayLieBelow(path string) bool {
 		slices.ContainsFunc(w.aliases, func(a alias) bool { return within(a.folder, folded) })
 }
 
-// Run is what sets the walls of a task or command apart from those of the file tools.
-type Run struct {
-	// InScratch reports whether a folder is one of the project's scratch folders, or lies in one.
-	InScratch func(folder string) bool
-}
-
 // exempts reports whether the default patterns do not hold for an entry. Installed packages ship certificates and editors' settings.
-func (r *Run) exempts(path, foldedName string) bool {
-	if r == nil || foldedName == ".git" || strings.HasPrefix(foldedName, ".env") || strings.HasSuffix(foldedName, ".env") {
+func (w *Wall) exempts(path, foldedName string) bool {
+	if w.inScratch == nil || foldedName == ".git" || strings.HasPrefix(foldedName, ".env") || strings.HasSuffix(foldedName, ".env") {
 		return false
 	}
 	folder, _ := split(path)
-	return r.InScratch(folder)
+	return w.inScratch(folder)
 }
 
 func split(path string) (folder, name string) {

@@ -95,24 +95,19 @@ func (m Machine) List(name string) (entries []ports.Entry) {
 
 // Read returns the start of a regular file, or nothing.
 func (m Machine) Read(name string, limit int64) string {
-	content, err := m.read(name, limit)
+	var content []byte
+	above, last := m.Parent(name)
+	err := In(m.Files, above, "", func(folder ports.Folder) error {
+		file, err := folder.OpenFile(last)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		content, err = io.ReadAll(io.NewSectionReader(file, 0, min(limit, file.Info().Size)))
+		return err
+	})
 	m.Report(name, err)
 	return string(content)
-}
-
-func (m Machine) read(name string, limit int64) ([]byte, error) {
-	above, last := m.Parent(name)
-	folder, err := m.Files.OpenRoot(above)
-	if err != nil {
-		return nil, err
-	}
-	defer folder.Close()
-	file, err := folder.OpenFile(last)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.NewSectionReader(file, 0, min(limit, file.Info().Size)))
 }
 
 // Inside returns name relative to folder, if it lies there or is that folder.
