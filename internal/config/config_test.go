@@ -200,3 +200,12 @@ func TestANumberWithALeadingZeroIsDecimal(t *testing.T) {
 		}
 	}
 }
+
+func TestACopyOfTheUsualConfigurationIsHiddenWhileAnotherIsInUse(t *testing.T) {
+	w := testkit.New(t)
+	copied := config.UsualFile() + ".bak"
+	testkit.Must(t, os.MkdirAll(filepath.Dir(copied), 0o700))
+	testkit.Must(t, os.WriteFile(copied, []byte(testkit.Secret), 0o600))
+	w.Configure(nil, testkit.Map{"path": filepath.Dir(filepath.Dir(copied)), "write": false})
+	w.Open().Refused(refusal.Hidden, "read_file", testkit.Map{"path": "hostkeep/config.yaml.bak"})
+}

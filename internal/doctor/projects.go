@@ -86,7 +86,7 @@ func unwritable(p *project.Project, paths []project.Path) error {
 }
 
 func (e *Examination) checkTasks(k *wiring.Keeper, p *project.Project) {
-	if err := k.PackTrouble(p); err != nil {
+	if _, err := k.PackTasks(p); err != nil {
 		e.warn("task", p.Name()+": "+err.Error(), "install and enable the pack, or take it out of the project's packs")
 	}
 	for _, task := range k.Engine().Tasks(p) {

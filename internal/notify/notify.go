@@ -22,9 +22,8 @@ const (
 	grace = 2 * time.Second
 )
 
-// Notifier posts to one address. It is safe for concurrent use.
+// Notifier posts the notices. It is safe for concurrent use.
 type Notifier struct {
-	address string
 	report  func(error)
 	posting sync.WaitGroup
 
@@ -35,22 +34,22 @@ type Notifier struct {
 }
 
 // New returns a notifier that calls report when a notice fails.
-func New(address string, report func(error)) *Notifier {
-	return &Notifier{address: address, report: report, cancel: func() {}}
+func New(report func(error)) *Notifier {
+	return &Notifier{report: report, cancel: func() {}}
 }
 
-// Notify sends a notice in the background, unless one was sent a moment ago.
-func (n *Notifier) Notify() {
+// Notify sends a notice in the background, unless one was sent a moment ago or the address is empty.
+func (n *Notifier) Notify(address string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.closed || time.Since(n.last) < quiet {
+	if address == "" || n.closed || time.Since(n.last) < quiet {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	n.last, n.cancel = time.Now(), cancel
 	n.posting.Go(func() {
 		defer cancel()
-		err := n.post(ctx)
+		err := post(ctx, address)
 		// The address stays out of the log, since a topic's name is its password.
 		if withAddress, ok := errors.AsType[*url.Error](err); ok {
 			err = withAddress.Err
@@ -61,8 +60,8 @@ func (n *Notifier) Notify() {
 	})
 }
 
-func (n *Notifier) post(ctx context.Context) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, n.address, strings.NewReader(message))
+func post(ctx context.Context, address string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, strings.NewReader(message))
 	if err != nil {
 		return err
 	}

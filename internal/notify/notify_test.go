@@ -49,8 +49,8 @@ func TestAFailedNoticeIsReportedWithoutItsTopic(t *testing.T) {
 	} {
 		server := httptest.NewServer(handler)
 		reported := io.EOF
-		notifier := notify.New(server.URL+"/secret-topic", func(err error) { reported = err })
-		notifier.Notify()
+		notifier := notify.New(func(err error) { reported = err })
+		notifier.Notify(server.URL + "/secret-topic")
 		testkit.Must(t, notifier.Close())
 		server.Close()
 		if text := reported.Error(); !strings.HasPrefix(text, "notify_url") || strings.Contains(text, "secret-topic") {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/core/tasks"
 	"github.com/hostkeep/hostkeep/internal/lib/state"
@@ -33,15 +34,14 @@ var ErrOff = errors.New("packs are off; switch them on in the configuration with
 
 // Options are what a [Library] works with. All are required.
 type Options struct {
-	Store ports.Store
+	Keeper *core.Keeper
+	Store  ports.Store
 	// StoreFolder is where the store lies on the machine, with links resolved.
 	StoreFolder string
 	// Engine runs the widgets' commands.
 	Engine *tasks.Engine
 	// On reports whether the module is on at this moment.
 	On func() bool
-	// OffLimits returns the places that no pack may read: the projects, and Hostkeep's own files.
-	OffLimits func() []string
 }
 
 // Library is the owner's packs, shared by all of their Hostkeep processes. It is safe for concurrent use.

@@ -40,7 +40,6 @@ type Acceptance struct {
 // What serves clients and widgets gets the library alone, and so cannot accept a permission.
 type Manager struct {
 	*Library
-	Keeper    *core.Keeper
 	Web       ports.Web
 	Approvals *approval.Queue
 }
@@ -174,5 +173,5 @@ func (m *Manager) takeOutOfUse(ctx context.Context, tool, id string, do func(id 
 func (m *Manager) asOwner(ctx context.Context, name string, prepare func(*core.Call) (core.Action, error)) error {
 	spec := core.Spec{Name: name, NoProject: true}
 	tool := core.Actor(spec, func(_ context.Context, call *core.Call, _ struct{}) (core.Action, error) { return prepare(call) })
-	return m.Keeper.Perform(ctx, core.Unrestricted(ownerClient), tool, nil).Err()
+	return m.options.Keeper.Perform(ctx, core.Unrestricted(ownerClient), tool, nil).Err()
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/tasks"
 	"github.com/hostkeep/hostkeep/internal/lib/lazy"
@@ -81,11 +82,15 @@ func checkTask(name string, t tasks.Definition) error {
 }
 
 // locateRead gives the absolute spellings of a place that a pack's task reads. It refuses one that is
-// harmless on most machines and not on this one, since it overlaps the home folder or one of offLimits.
-func locateRead(written string, offLimits []string) ([]string, error) {
+// harmless on most machines and not on this one, since it overlaps the home folder, a project or Hostkeep's own files.
+func locateRead(keeper *core.Keeper, written string) ([]string, error) {
 	absolute, err := system.Absolute("", written)
 	if err != nil {
 		return nil, err
+	}
+	offLimits := keeper.OwnPlaces()
+	for _, p := range keeper.Projects(core.Client{}) {
+		offLimits = append(offLimits, p.Root())
 	}
 	spellings := slices.Compact([]string{absolute, system.RealPath(absolute)})
 	machine, home := system.Machine(), system.RealPath(system.FromHome("~"))

@@ -70,7 +70,7 @@ func (l *Library) bind(of Listed, in *project.Project, name string, task tasks.D
 		return err != nil || now.installation != of.installation
 	}
 	for _, written := range task.Reads {
-		spellings, err := locateRead(written, l.options.OffLimits())
+		spellings, err := locateRead(l.options.Keeper, written)
 		if err != nil {
 			return nil, refusal.New(refusal.Unavailable, "%s cannot read %s: %v", name, written, err)
 		}

@@ -152,7 +152,7 @@ func TestAWidgetsCommandRunsInItsDataFolderAndSeesNoOtherState(t *testing.T) {
 	folder, err := r.Keeper.Packs().DataFolder("kit")
 	testkit.Must(t, err)
 	run := func(name, params string) core.Result {
-		return r.Keeper.Packs().RunCommand(t.Context(), r.Keeper.Keeper, core.Unrestricted("widget:kit"), "kit", name, []byte(params))
+		return r.Keeper.Packs().RunCommand(t.Context(), core.Unrestricted("widget:kit"), "kit", name, []byte(params))
 	}
 	allowed := func(name, params string) testkit.Reply {
 		run(name, params)

@@ -88,9 +88,7 @@ type commandArgs struct {
 
 // RunCommand runs one of a widget's own commands in its pack's data folder. It is
 // a call like any task's: the client asks the owner, and is recorded.
-func (l *Library) RunCommand(ctx context.Context, keeper *core.Keeper, client core.Client, id, name string,
-	params json.RawMessage,
-) core.Result {
+func (l *Library) RunCommand(ctx context.Context, client core.Client, id, name string, params json.RawMessage) core.Result {
 	spec := core.Spec{Name: "pack_command", NoProject: true}
 	tool := core.Actor(spec, func(ctx context.Context, call *core.Call, args commandArgs) (core.Action, error) {
 		commands, err := l.Commands(id)
@@ -107,5 +105,5 @@ func (l *Library) RunCommand(ctx context.Context, keeper *core.Keeper, client co
 	if err != nil {
 		args = params // The dispatcher refuses and records what is not JSON.
 	}
-	return keeper.Perform(ctx, client, tool, args)
+	return l.options.Keeper.Perform(ctx, client, tool, args)
 }

@@ -62,7 +62,7 @@ func (d *Dashboard) Run(ctx context.Context, id, command string, params json.Raw
 		return core.Result{}, refusal.New(refusal.Busy,
 			"this widget has asked too often, or has just been denied; try again in a moment")
 	}
-	result := d.Packs.RunCommand(ctx, d.keeper, client(id), id, command, params)
+	result := d.Packs.RunCommand(ctx, client(id), id, command, params)
 	if result.Refusal == refusal.Denied {
 		limits.deniedAt.Store(d.keeper.Now().UnixNano())
 	}

@@ -90,5 +90,5 @@ func (k *Keeper) Prune(before time.Time) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return trail.Pruner{Journal: k.state.Journal, Store: k.store, Log: k.Log(), Now: k.Now, Forwarder: forwarder}.Prune(before)
+	return trail.Pruner{Journal: k.state.Journal, Store: k.state.Store, Log: k.Log(), Now: k.Now, Forwarder: forwarder}.Prune(before)
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.uber.org/zap"
-
 	"github.com/hostkeep/hostkeep/core/approval"
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/keys"
@@ -53,49 +51,39 @@ func (k *Keeper) whyWidgetGrantDead(grant approval.Grant, pack string) string {
 	return whyTaskGrantDead(grant, commands.In, commands.Tasks)
 }
 
-func (k *Keeper) whyProjectGrantDead(grant approval.Grant, today config.Config) string {
-	projects, err := openProjects(today, k.files, k.Confinement, zap.NewNop())
+func (k *Keeper) whyProjectGrantDead(grant approval.Grant, c config.Config) string {
+	today, err := configure(c, k.options.Files, k.Confinement)
 	if err != nil {
 		return ""
 	}
-	at := slices.IndexFunc(projects, func(p *project.Project) bool { return p.Name() == grant.Project && p.Root() == grant.Root })
-	// Without a source, the folder may have been named on a command line, which no file speaks for.
-	configured := grant.Source != ""
-	switch {
-	case at < 0 && configured:
+	at := slices.IndexFunc(today.projects, func(p *project.Project) bool { return p.Name() == grant.Project && p.Root() == grant.Root })
+	// Without a source, the folder may have been named on a command line, so the file proves nothing about it.
+	fromFile := grant.Source != ""
+	switch kind, _, _ := strings.Cut(grant.Subject, " "); {
+	case at < 0 && fromFile:
 		return "The configuration no longer has this project in this folder."
 	case at < 0:
 		return ""
-	case grant.Subject == ports.FileChanges && configured && len(projects[at].Settings().Write) == 0:
+	case grant.Subject == ports.FileChanges && fromFile && len(today.projects[at].Settings().Write) == 0:
 		return "The project is read-only now."
-	case configured && (strings.HasPrefix(grant.Subject, "commands ") || strings.HasPrefix(grant.Subject, "drafts ")):
-		return whyDefaultsGrantDead(grant, today)
-	case !strings.HasPrefix(grant.Subject, "task "):
+	case fromFile && (kind == "commands" || kind == "drafts"):
+		// Whether the module is on does not count, since a command line can switch it on.
+		if slices.Contains(today.defaults[grant.Project].GrantSubjects(c.Modules.Commands.Hosts), grant.Subject) {
+			return ""
+		}
+		return "The project's task_defaults, or the hosts for commands, have changed since."
+	case kind != "task":
 		return ""
 	}
-	in := projects[at]
-	own, err := openTasks(today, projects)
-	if err != nil {
-		return ""
-	}
-	all := own[in.Name()]
-	if named := today.Projects[in.Name()].Packs; today.Modules.Packs && len(named) > 0 {
-		ofPacks, err := k.packs.Tasks(in, named) // a pack that is not in use gives none
+	in, all := today.projects[at], today.tasks[grant.Project]
+	if c.Modules.Packs {
+		ofPacks, err := k.packs.Tasks(in, c.Projects[grant.Project].Packs) // a pack that is not in use gives none
 		if errors.Is(err, packs.ErrOff) {
 			return "" // they are off for this process only
 		}
 		all = append(all, ofPacks...)
 	}
 	return whyTaskGrantDead(grant, in, all)
-}
-
-// whyDefaultsGrantDead does not ask whether the module is on, since a command line can switch it on.
-func whyDefaultsGrantDead(grant approval.Grant, today config.Config) string {
-	defaults, err := openDefaults(today, grant.Project)
-	if err != nil || slices.Contains(defaults.GrantSubjects(today.Modules.Commands.Hosts), grant.Subject) {
-		return ""
-	}
-	return "The project's task_defaults, or the hosts for commands, have changed since."
 }
 
 func whyTaskGrantDead(grant approval.Grant, in *project.Project, all []*tasks.Task) string {

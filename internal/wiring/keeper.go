@@ -1,11 +1,15 @@
 // Package wiring picks the adapters and tool families that a configuration asks
 // for, and joins them. The root package and the command line both start here.
+//
+// Read keeper.go for a start, then projects.go and tasks.go for what a configuration means, tools.go for the
+// tool families and reload.go for a later change. Each of the other files joins one more part to the keeper.
 package wiring
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,6 +18,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/adapters/localfs"
 	"github.com/hostkeep/hostkeep/adapters/mcp"
+	"github.com/hostkeep/hostkeep/adapters/process"
 	"github.com/hostkeep/hostkeep/adapters/web"
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/approval"
@@ -25,7 +30,7 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// Options are hostkeep.Options, which has their meanings.
+// Options have the same fields as hostkeep.Options, where each is explained.
 type Options struct {
 	Tools       []core.Tool
 	Files       ports.FileSystem
@@ -42,64 +47,60 @@ type Options struct {
 // Keeper is a [core.Keeper] with its adapters and transports.
 type Keeper struct {
 	*core.Keeper
+	closers
 
+	// options have their defaults filled in.
 	options Options
 	// started is the configuration at the start, for the settings that only a restart changes. Config has the rest.
 	started config.Config
 	current atomic.Pointer[configured]
 	// watcher is nil if the configuration is not read again.
 	watcher *config.Watcher
-	// writeBytes is that limit at the start.
+	// writeBytes is the limit on writes at the start, by which the transports size their messages.
 	writeBytes int
 
-	logger    *zap.Logger
-	files     ports.FileSystem
-	store     ports.Store
-	state     *State
-	processes ports.Processes
-	web       ports.Web
-	engine    *tasks.Engine
-	queue     *approval.Queue
-	exports   *exports.Links
-	packs     *packs.Library
-	// fixedTools are those that no setting changes. They are made once, and keep what they remember.
+	logger  *zap.Logger
+	state   *State
+	engine  *tasks.Engine
+	queue   *approval.Queue
+	exports *exports.Links
+	packs   *packs.Library
+	// fixedTools are those that no setting changes. They are made once, so that a reload keeps their caches.
 	fixedTools []core.Tool
 	mcpServer  func() *mcp.Server
-	closers
 }
 
 // Open checks the configuration, opens the state folder, and recovers what a crash left behind.
 func Open(ctx context.Context, given config.Config, options Options) (*Keeper, error) {
-	k := &Keeper{options: options, logger: cmp.Or(options.Logger, zap.NewNop()), files: options.Files, web: options.Web, processes: options.Processes}
-	if k.files == nil {
-		k.files = localfs.New()
+	if options.Files == nil {
+		options.Files = localfs.New()
 	}
-	if k.web == nil {
-		k.web = Web()
+	if options.Web == nil {
+		options.Web = Web()
 	}
+	k := &Keeper{options: options, logger: cmp.Or(options.Logger, zap.NewNop())}
 	if err := k.wire(ctx, given); err != nil {
 		return nil, errors.Join(err, k.Close())
 	}
 	return k, nil
 }
 
+// wire opens the parts in the order in which they need each other. Close releases them in reverse.
 func (k *Keeper) wire(ctx context.Context, given config.Config) (err error) {
 	if k.started, err = config.Resolve(given); err != nil {
 		return err
 	}
-	first, err := configure(k.started, k.files, k.Confinement, k.logger)
+	first, err := configure(k.started, k.options.Files, k.Confinement)
 	if err != nil {
 		return config.Blame(k.started, err)
 	}
 	k.current.Store(first)
-	k.onClose(func() error { return k.current.Load().Close() })
-	if k.processes == nil {
-		k.processes = newProcesses(k.started)
+	if k.options.Processes == nil {
+		k.options.Processes = newProcesses(k.started)
 	}
 	if k.state, err = openState(k.started, k.options.Journal); err != nil {
 		return err
 	}
-	k.store = k.state.Store
 	k.onClose(k.state.Close)
 	if err := k.startForwarding(ctx); err != nil {
 		return err
@@ -108,8 +109,9 @@ func (k *Keeper) wire(ctx context.Context, given config.Config) (err error) {
 	k.openQueue(opener)
 	k.watcher = config.NewWatcher(given, k.options.Reload, k.reload)
 	k.Keeper, err = core.New(ctx, core.Options{
-		Files: k.files, Journal: k.state.Journal, Store: k.store, Approver: cmp.Or[ports.Approver](k.options.Approver, k.queue),
-		Projects: first.projects, OwnPaths: ownPaths(k.started), Limits: coreLimits(k.started), Refresh: k.watcher.Refresh,
+		Files: k.options.Files, Journal: k.state.Journal, Store: k.state.Store,
+		Approver: cmp.Or[ports.Approver](k.options.Approver, k.queue),
+		Projects: first.projects, OwnPaths: first.ownPaths, Limits: coreLimits(k.started), Refresh: k.watcher.Refresh,
 		Report: func(err error) { k.logger.Error("this needs your attention", zap.Error(err)) },
 	})
 	if err != nil {
@@ -119,19 +121,27 @@ func (k *Keeper) wire(ctx context.Context, given config.Config) (err error) {
 	k.onClose(opener.Close)
 	k.writeBytes = k.Limits().WriteBytes
 	k.mcpServer = sync.OnceValue(func() *mcp.Server { return mcp.NewServer(k, system.Version(), k.writeBytes) })
-	if err := k.openEngine(); err != nil {
+	if err := k.openFamilies(); err != nil {
 		return err
 	}
-	k.openPacks()
-	k.exports = exports.NewLinks(k.Log(), k.Now)
-	k.fixedTools = k.tools()
-	if err := k.apply(first, nil); err != nil {
+	tools, err := k.tools(first)
+	if err == nil {
+		err = k.SetTools(tools)
+	}
+	if err != nil {
 		return config.Blame(k.started, err)
 	}
+	k.warnAboutProjects()
 	if k.watcher != nil {
 		k.inBackground(ctx, k.watcher.Poll)
 	}
 	return nil
+}
+
+func newProcesses(c config.Config) ports.Processes {
+	folder := filepath.Join(c.StateDir, "tasks", "private")
+	process.Sweep(folder)
+	return process.New(process.Options{Folder: folder})
 }
 
 // inBackground runs work until Close, which cancels it and waits for it.
@@ -156,7 +166,7 @@ func Web() ports.Web { return web.New(web.Options{UserAgent: "Hostkeep/" + syste
 func (k *Keeper) Config() config.Config { return k.current.Load().config }
 
 // Confinement is what a sandbox gets on this machine.
-func (k *Keeper) Confinement() ports.Confinement { return k.processes.Confinement() }
+func (k *Keeper) Confinement() ports.Confinement { return k.options.Processes.Confinement() }
 
 // Check finds the faults in a configuration that would stop a start, and opens nothing.
 func Check(given config.Config) (config.Config, error) {
@@ -164,7 +174,7 @@ func Check(given config.Config) (config.Config, error) {
 	if err != nil {
 		return c, err
 	}
-	_, err = configure(c, localfs.New(), nil, zap.NewNop())
+	_, err = configure(c, localfs.New(), nil)
 	return c, err
 }
 

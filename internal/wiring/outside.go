@@ -30,6 +30,7 @@ func (k *Keeper) outsideTools(modules config.Modules) (tools []core.Tool, err er
 			return nil, fmt.Errorf("modules.desktop: %w; set it to false", err)
 		}
 	}
-	suspend := func(ctx context.Context) (func(), error) { return approval.Suspend(ctx, k.store) }
-	return append(tools, desktop.Tools(desktop.Options{Desktop: windows, Engine: k.engine, SuspendApprovals: suspend, Privilege: system.Privilege()})...), nil
+	suspend := func(ctx context.Context) (func(), error) { return approval.Suspend(ctx, k.state.Store) }
+	options := desktop.Options{Desktop: windows, Engine: k.engine, SuspendApprovals: suspend, Privilege: system.Privilege()}
+	return append(tools, desktop.Tools(options)...), nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/internal/config"
 )
 
@@ -26,6 +27,35 @@ func (k *Keeper) reload(next config.Config, err error) error {
 	return nil
 }
 
+// reconfigure puts a configuration in force. After an error the earlier one still is.
+func (k *Keeper) reconfigure(given config.Config) error {
+	c, err := config.Resolve(given)
+	if err != nil {
+		return err
+	}
+	// A state folder that waits for the restart must be out of reach already.
+	own := ownPaths(c)
+	notice := keepUntilRestart(&c, k.started, k.writeBytes)
+	next, err := configure(c, k.options.Files, k.Confinement)
+	if err != nil {
+		return config.Blame(c, err)
+	}
+	tools, err := k.tools(next)
+	if err == nil {
+		err = k.Reconfigure(core.Configuration{Projects: next.projects, Tools: tools, Limits: coreLimits(c), OwnPaths: own, Notice: notice})
+	}
+	if err != nil {
+		return config.Blame(c, err)
+	}
+	next.notice = notice
+	k.current.Store(next)
+	if notice != "" {
+		k.logger.Warn(notice)
+	}
+	k.warnAboutProjects()
+	return nil
+}
+
 // keepUntilRestart puts back the settings that a running process cannot change, and says which of them differ.
 func keepUntilRestart(next *config.Config, started config.Config, writeBytes int) (notice string) {
 	var keys []string
@@ -34,14 +64,15 @@ func keepUntilRestart(next *config.Config, started config.Config, writeBytes int
 	keep(&keys, "forward", &next.Forward, started.Forward)
 	keep(&keys, "limits.undo_bytes", &next.Limits.UndoBytes, started.Limits.UndoBytes)
 	keep(&keys, "limits.undo_days", &next.Limits.UndoDays, started.Limits.UndoDays)
-	// The transports have sized their messages by it.
+	// It can be lowered at once, but the transports have sized their messages by it.
 	if next.Limits.WriteBytes > writeBytes || next.Limits.WriteBytes == 0 {
 		keep(&keys, "limits.write_bytes", &next.Limits.WriteBytes, started.Limits.WriteBytes)
 	}
 	if len(keys) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("the change to %s in the configuration needs a restart of Hostkeep; the rest of it holds already", strings.Join(keys, " and "))
+	changed := strings.Join(keys, " and ")
+	return "the change to " + changed + " in the configuration needs a restart of Hostkeep; the rest of it holds already"
 }
 
 func keep[T comparable](keys *[]string, key string, next *T, started T) {

@@ -5,14 +5,13 @@ import (
 	"errors"
 	"io/fs"
 
-	"go.uber.org/zap"
-
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/config"
 	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/review"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -45,15 +44,17 @@ func (k *Keeper) rules(adjust func(*config.Project)) review.Rules {
 		}
 		settings := c.Projects[name]
 		adjust(&settings)
-		c.Projects, c.StateDir = map[string]config.Project{name: settings}, k.started.StateDir
-		projects, err := openProjects(c, k.files, k.Confinement, zap.NewNop())
-		if err == nil {
-			err = project.Isolate(projects, ownPaths(k.started))
+		c.Projects = map[string]config.Project{name: settings}
+		c.StateDir = k.started.StateDir
+		in, err := openProject(c, k.options.Files, k.Confinement, name)
+		if err != nil {
+			return nil, refusal.New(refusal.Unavailable, "projects.%s.%v", quote.Name(name), err)
 		}
+		err = project.Isolate([]*project.Project{in}, append(ownPaths(c), ownPaths(k.started)...))
 		if err != nil {
 			return nil, refusal.New(refusal.Unavailable, "%v", err)
 		}
-		return projects[0], nil
+		return in, nil
 	}
 }
 
@@ -74,7 +75,8 @@ func governing(c config.Config, record history.Record) (_ config.Config, name st
 		return c, name, nil
 	}
 	if record.Source != "" {
-		return c, "", refusal.New(refusal.UnknownProject, "%s no longer names the folder of project %s; add it again to undo its changes", record.Source, record.Project)
+		return c, "", refusal.New(refusal.UnknownProject, "%s no longer names the folder of project %s; add it again to undo its changes",
+			record.Source, record.Project)
 	}
 	c.Projects = map[string]config.Project{record.Project: {Path: record.Root, Write: config.Folders{"."}, Unlisted: true}}
 	return c, record.Project, nil
