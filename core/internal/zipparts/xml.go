@@ -19,7 +19,7 @@ import (
 type Decoder struct {
 	// Depth is how many elements are open.
 	Depth int
-	// Name and Attributes belong to the latest Start or End. They are valid until the next token.
+	// Name and Attributes belong to the latest Start. They are valid until the next token.
 	Name       []byte
 	Attributes Attributes
 
@@ -68,11 +68,11 @@ func (d *Decoder) Next() Token {
 			d.err = ErrTooLarge
 		case kind == gosax.EventStart:
 			d.Depth++
-			d.readTag()
+			d.Name, d.Attributes = gosax.Name(d.event.Bytes)
+			d.Name = withoutPrefix(d.Name)
 			return Start
 		case kind == gosax.EventEnd && d.Depth > 0:
 			d.Depth--
-			d.readTag()
 			return End
 		case kind == gosax.EventText, kind == gosax.EventCData:
 			return Text
@@ -85,6 +85,15 @@ func (d *Decoder) Next() Token {
 	return Done
 }
 
+// Skip consumes the rest of the element that has just started.
+func (d *Decoder) Skip() {
+	for depth := d.Depth; d.Depth >= depth; {
+		if d.Next() == Done {
+			return
+		}
+	}
+}
+
 // NextStart moves on to the start of the next element, and reports whether there is one.
 func (d *Decoder) NextStart() bool {
 	for {
@@ -92,11 +101,6 @@ func (d *Decoder) NextStart() bool {
 			return token == Start
 		}
 	}
-}
-
-func (d *Decoder) readTag() {
-	d.Name, d.Attributes = gosax.Name(d.event.Bytes)
-	d.Name = withoutPrefix(d.Name)
 }
 
 func withoutPrefix(name []byte) []byte {

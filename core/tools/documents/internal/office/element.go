@@ -34,7 +34,6 @@ func isDecoration(tag string) bool {
 // parse reads the first element of a part into a tree.
 func (a *archive) parse(d *zipparts.Decoder) (*element, error) {
 	top := new(element)
-	// open has the kept elements that have not ended, outermost first. Inside a decoration the decoder is deeper.
 	open := []*element{top}
 	for a.err == nil {
 		switch token, parent := d.Next(), open[len(open)-1]; {
@@ -45,15 +44,17 @@ func (a *archive) parse(d *zipparts.Decoder) (*element, error) {
 		case token == zipparts.Done:
 			return nil, markdown.ErrDamaged
 		case token == zipparts.End:
-			open = open[:min(len(open), d.Depth+1)]
-		case token == zipparts.Start && d.Depth == len(open) && !isDecoration(string(d.Name)) && a.spend(&a.nodes, 1):
+			open = open[:len(open)-1]
+		case token == zipparts.Start && isDecoration(string(d.Name)):
+			d.Skip()
+		case token == zipparts.Start && a.spend(&a.nodes, 1):
 			e := &element{tag: string(d.Name), attributes: bytes.Clone(d.Attributes)}
 			if e.tag == "" || !isXMLText(e.attributes) {
 				return nil, markdown.ErrDamaged
 			}
 			parent.inside = append(parent.inside, e)
 			open = append(open, e)
-		case token == zipparts.Text && d.Depth == len(open)-1 && parent != top && a.spend(&a.nodes, 1):
+		case token == zipparts.Text && parent != top && a.spend(&a.nodes, 1):
 			text := d.Text()
 			if !isXMLText(text) {
 				return nil, markdown.ErrDamaged
