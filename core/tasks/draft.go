@@ -23,11 +23,11 @@ const eventTaskChange = "task_change"
 
 // drafter returns what makes a project's drafts, or a [ports.ErrNoDraft] that says why it has none.
 func (e *Engine) drafter(in *project.Project) (ports.Drafter, error) {
-	starter := e.starter
-	drafter, able := starter.Processes.(ports.Drafter)
-	if level := starter.Confinement(); level != ports.ConfinementFull {
+	if level := e.starter.Confinement(); level != ports.ConfinementFull {
 		return nil, fmt.Errorf("%w: that takes full confinement, and this machine gives %s", ports.ErrNoDraft, level)
-	} else if !able {
+	}
+	drafter, able := e.starter.Processes.(ports.Drafter)
+	if !able {
 		return nil, fmt.Errorf("%w: this Hostkeep starts programs in a way of its own", ports.ErrNoDraft)
 	}
 	if err := drafter.CheckDraft(in.Root()); err != nil {
@@ -52,7 +52,8 @@ func (s *survey) checkDraft() error {
 	if s.foreign == project.Top {
 		return nil
 	}
-	return fmt.Errorf("%w: %s belongs to another user or group, and a draft could not change it; chown gives it back", ports.ErrNoDraft, s.foreign)
+	return fmt.Errorf("%w: %s belongs to another user or group, and a draft could not change it; chown gives it back",
+		ports.ErrNoDraft, s.foreign)
 }
 
 // notCovered is why what a task wrote is thrown away.
@@ -61,7 +62,7 @@ const notCovered = ", as the task's writes do not cover it"
 // manyEntries take long enough to remove that a client would notice.
 const manyEntries = 1000
 
-// finishDraft lands the draft, hands it on or throws it away, and then lets go of it.
+// finishDraft lands the draft, sets it waiting or throws it away, and then closes it.
 func (l *launch) finishDraft(ctx context.Context, record *runner.Record) {
 	var outcome history.Outcome
 	var err error
@@ -89,13 +90,12 @@ func (l *launch) finishDraft(ctx context.Context, record *runner.Record) {
 	}
 }
 
-// discard says what a run that may write nothing has left in its draft.
+// discard tells the client what a run that may write nothing has left in its draft.
 func (l *launch) discard(ctx context.Context, record *runner.Record) {
-	kept := l.engine.keeper.History()
-	tx := change.Begin(ctx, kept, l.in)
+	tx := change.Begin(ctx, l.engine.history, l.in)
 	defer tx.Close()
 	draft := change.Draft{Origin: history.Origin{Run: record.ID}, Files: l.draft, Before: l.survey.files}
-	outcome, err := change.Land(kept, tx.Plan, draft, nil, 0)
+	outcome, err := change.Land(l.engine.history, tx.Plan, draft, nil, 0)
 	if err != nil {
 		record.Note("what it wrote in the project was thrown away")
 	}
@@ -107,13 +107,13 @@ func (l *launch) discard(ctx context.Context, record *runner.Record) {
 }
 
 // land makes one change of what a task that has exited did inside its writes, and throws the rest away.
-// The task's approval covers that. The configuration may have changed since, and holds as it is now.
+// The task's approval covers that. The configuration may have changed since, and it is the present one that applies.
 func (l *launch) land(ctx context.Context, record *runner.Record) (outcome history.Outcome, err error) {
 	in, err := l.currentProject(ctx)
 	if err != nil {
 		return outcome, err
 	}
-	kept, writes := l.engine.keeper.History(), l.stillWrites(in)
+	kept, writes := l.engine.history, l.stillWrites(in)
 	unlock, err := apply.Lock(ctx, kept, in.Root())
 	if err != nil {
 		return outcome, err
@@ -121,14 +121,15 @@ func (l *launch) land(ctx context.Context, record *runner.Record) (outcome histo
 	defer unlock()
 	tx := change.Begin(ctx, kept, in)
 	defer tx.Close()
-	made := history.Record{ID: kept.NewID(), Client: l.client.Name, Tool: l.tool, Origin: history.Origin{Run: record.ID, Task: l.name, Writes: writes}}
-	outcome, err = landDraft(kept, tx.Plan, change.Draft{Origin: made.Origin, Files: l.draft, Before: l.survey.files}, writes, l.mostLanded)
+	origin := history.Origin{Run: record.ID, Task: l.name, Writes: writes}
+	outcome, err = l.engine.planLanding(tx.Plan, change.Draft{Origin: origin, Files: l.draft, Before: l.survey.files}, writes, l.mostLanded)
 	if err != nil {
 		return outcome, err
 	}
 	var id string
 	var notes []string
 	if !tx.Plan.Empty() {
+		made := history.Record{ID: kept.NewID(), Client: l.client.Name, Tool: l.tool, Origin: origin}
 		event := changeEvent(in, made, outcome)
 		if id, notes, err = tx.Apply(made, func() error { return l.intend(event) }); err != nil {
 			event.Outcome = string(refusal.From(err).Code)
@@ -140,7 +141,7 @@ func (l *launch) land(ctx context.Context, record *runner.Record) (outcome histo
 	return outcome, nil
 }
 
-// intend is the step before a task's change: no record, no change.
+// intend puts a task's change on record before it is made. Without the record, or with a revoked key, it is not made.
 func (l *launch) intend(event audit.Record) error {
 	if err := l.client.CheckKey(); err != nil {
 		return err
@@ -151,7 +152,7 @@ func (l *launch) intend(event audit.Record) error {
 	return nil
 }
 
-// stillWrites returns where the task may write both by the definition that ran and by today's.
+// stillWrites returns where the task may write both by the definition that ran and by the present one.
 func (l *launch) stillWrites(in *project.Project) []project.Path {
 	task, err := pick(l.engine.Tasks(in), l.name)
 	if err != nil {
@@ -165,16 +166,17 @@ func (l *launch) stillWrites(in *project.Project) []project.Path {
 	return slices.Compact(writes)
 }
 
-// landDraft is [change.Land] with the summary, and the advice on a conflict, for a task or command.
-func landDraft(kept *history.History, plan *change.Plan, draft change.Draft, writes []project.Path, limit int64) (history.Outcome, error) {
+// planLanding is [change.Land] with the summary, and the advice on a conflict, for a task or command.
+func (e *Engine) planLanding(plan *change.Plan, draft change.Draft, writes []project.Path, limit int64) (history.Outcome, error) {
 	plan.Summary = summary(draft.Origin)
-	outcome, err := change.Land(kept, plan, draft, writes, limit)
+	outcome, err := change.Land(e.history, plan, draft, writes, limit)
 	if refusal.Is(err, refusal.Conflict) {
 		err = refusal.New(refusal.Conflict, "%s; run it again, with a new request_id if it had one", refusal.From(err).Message)
 	}
 	return outcome, err
 }
 
+// summary describes a run's change in the list of changes.
 func summary(origin history.Origin) string {
 	const longest = 100
 	if origin.Task != "" {
@@ -187,10 +189,13 @@ func summary(origin history.Origin) string {
 	return "command " + quote.Name(line)
 }
 
+// changeEvent is what the journal says of a task's change.
 func changeEvent(in *project.Project, made history.Record, outcome history.Outcome) audit.Record {
-	// More would make the record long, so it names the whole project.
+	// With more paths than this, the record names the whole project, to stay short.
 	const mostNamed = 100
-	event := audit.Record{Client: made.Client, Event: eventTaskChange, Outcome: audit.OK, Project: in.Name(), For: made.Tool, Subject: made.Task, Ref: made.ID}
+	event := audit.Record{
+		Client: made.Client, Event: eventTaskChange, Outcome: audit.OK, Project: in.Name(), For: made.Tool, Subject: made.Task, Ref: made.ID,
+	}
 	paths := slices.Concat(outcome.Created, outcome.Changed, outcome.Deleted)
 	if len(paths) > mostNamed || outcome.Scratch > 0 {
 		event.Used = append(event.Used, audit.Use{Path: project.Top, Tree: true})

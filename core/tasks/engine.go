@@ -9,7 +9,7 @@
 //   - survey.go, approval.go, snapshot.go: the walk before a run, and what the owner is shown
 //   - sandbox.go, network.go, home.go: what the run can reach
 //   - draft.go, keep.go: how what it wrote on a draft lands
-//   - inplace.go, setaside.go: the same for a run on the real files
+//   - lease.go, settle.go, setaside.go: the same for a run on the real files
 //   - notes.go, obstacles.go, symptoms.go: what the client is told afterwards
 package tasks
 
@@ -28,6 +28,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/internal/lib/lookalike"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -47,6 +48,7 @@ type Options struct {
 // Engine runs tasks and commands for a keeper's tools. It is safe for concurrent use.
 type Engine struct {
 	keeper  *core.Keeper
+	history *history.History
 	starter *programs.Starter
 	runner  *runner.Runner
 	files   ports.FileSystem
@@ -62,7 +64,7 @@ func NewEngine(keeper *core.Keeper, options Options) (*Engine, error) {
 		return nil, errors.New("an engine for tasks needs Starter and Files")
 	}
 	e := &Engine{
-		keeper: keeper, starter: options.Starter, runner: runner.New(keeper, options.Starter),
+		keeper: keeper, history: keeper.History(), starter: options.Starter, runner: runner.New(keeper, options.Starter),
 		files: options.Files, web: options.Web, tasks: options.Tasks,
 		cache: sync.OnceValue(func() *statcache.Cache { return statcache.New(listingsBytes) }),
 	}

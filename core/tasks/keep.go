@@ -21,9 +21,9 @@ import (
 )
 
 const (
-	// waitsFor outlasts a request to the owner together with their answer's wait for the client.
+	// waitsFor is how long a draft waits: time for the owner to answer, and for the client to call again.
 	waitsFor = 30 * time.Minute
-	// callsGroup leads from a call that has no request id to the one that it was given.
+	// callsGroup has, for each call that came with no request id, the one that it was given.
 	callsGroup = "jobs/calls"
 	// manifestsGroup has, for each run whose draft waits, how the project stood when it began.
 	manifestsGroup = "jobs/manifests"
@@ -112,13 +112,15 @@ func (k *keeping) land(ctx context.Context, ran core.Answer) (core.Answer, error
 	if record.Draft == "" {
 		return ran, nil
 	}
+	// The answer has the run's own notes already, so those of the landing are collected apart.
 	result := runner.Record{Name: record.Name, State: record.State}
 	draft, err := k.open(record)
 	if err == nil {
 		defer draft.Files.Close()
 		err = k.propose(ctx, draft, &result)
 	}
-	if !mayPass(ctx, err) {
+	goesOnWaiting := ctx.Err() != nil || refusal.Is(err, refusal.ApprovalRequired, refusal.Busy, refusal.JournalUnavailable)
+	if err == nil || !goesOnWaiting {
 		k.settle(record, draft.Files, result, err)
 	}
 	if err == nil {
@@ -129,51 +131,48 @@ func (k *keeping) land(ctx context.Context, ran core.Answer) (core.Answer, error
 	return core.Answer{}, result.AsRefusal(ran)
 }
 
-// mayPass is true of a failure after which the draft goes on waiting.
-func mayPass(ctx context.Context, err error) bool {
-	return err != nil && (ctx.Err() != nil || refusal.Is(err, refusal.ApprovalRequired, refusal.Busy, refusal.JournalUnavailable))
+// open takes hold of a draft that waits. After an error its Files are nil.
+func (k *keeping) open(record runner.Record) (change.Draft, error) {
+	drafter, err := k.engine.drafter(k.call.Project)
+	if err != nil {
+		return change.Draft{}, err
+	}
+	files, err := drafter.OpenDraft(record.Draft)
+	if err != nil {
+		return change.Draft{}, whyNotOpened(err)
+	}
+	draft := change.Draft{Origin: history.Origin{Run: record.ID, Command: k.command}, Files: files}
+	stored, err := k.engine.keeper.Store().Get(manifestsGroup + "/" + record.ID)
+	if err == nil {
+		draft.Before, _, err = manifest.Decode(stored)
+	}
+	if err != nil {
+		_ = files.Close() // It goes when its time is up.
+		return change.Draft{}, whyNotOpened(err)
+	}
+	return draft, nil
 }
 
-func (k *keeping) open(record runner.Record) (change.Draft, error) {
-	draft := change.Draft{Origin: history.Origin{Run: record.ID, Command: k.command}}
-	drafter, err := k.engine.drafter(k.call.Project)
-	var files ports.FolderDraft
-	if err == nil {
-		files, err = drafter.OpenDraft(record.Draft)
+func whyNotOpened(err error) error {
+	switch {
+	case errors.Is(err, ports.ErrBusy):
+		return refusal.New(refusal.Busy, "an identical call is waiting to land it; look at that one's result")
+	case errors.Is(err, fs.ErrNotExist):
+		return refusal.New(refusal.NotFound, "its draft is no longer kept; run it again, with a new request_id if it had one")
 	}
-	if errors.Is(err, ports.ErrBusy) {
-		return draft, refusal.New(refusal.Busy, "an identical call is waiting to land it; look at that one's result")
-	}
-	var stored []byte
-	if err == nil {
-		if stored, err = k.engine.keeper.Store().Get(manifestsGroup + "/" + record.ID); err == nil {
-			draft.Before, _, err = manifest.Decode(stored)
-		}
-		if err != nil {
-			_ = files.Close() // It goes when its time is up.
-		}
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		err = refusal.New(refusal.NotFound, "its draft is no longer kept; run it again, with a new request_id if it had one")
-	}
-	if err == nil {
-		draft.Files = files
-	}
-	return draft, err
+	return err
 }
 
 // propose lands the draft as any change to files would, under the rules of this call.
 func (k *keeping) propose(ctx context.Context, draft change.Draft, result *runner.Record) error {
-	answer, err := k.call.Change(ctx, func(plan *change.Plan) (answer core.Answer, err error) {
+	answer, err := k.call.Change(ctx, func(plan *change.Plan) (core.Answer, error) {
 		in := k.call.Project
-		outcome, err := landDraft(k.engine.keeper.History(), plan, draft, in.Settings().Write, k.call.Limits.UnpackedBytes)
-		for _, note := range outcomeNotes(in, outcome, ", as the project's write setting does not cover it") {
-			answer = answer.With("note", note)
+		outcome, err := k.engine.planLanding(plan, draft, in.Settings().Write, k.call.Limits.UnpackedBytes)
+		notes := outcomeNotes(in, outcome, ", as the project's write setting does not cover it")
+		if len(notes) == 0 {
+			notes = []string{"it changed no file"}
 		}
-		if len(answer.Facts) == 0 {
-			answer = answer.Note("it changed no file")
-		}
-		return answer, err
+		return core.Answer{}.Notes(notes), err
 	})
 	if err != nil {
 		return err
@@ -182,7 +181,7 @@ func (k *keeping) propose(ctx context.Context, draft change.Draft, result *runne
 		if fact.Key == "change" {
 			result.Change = fact.Value
 		} else {
-			result.Notes = append(result.Notes, fact.Value)
+			result.Note(fact.Value)
 		}
 	}
 	return nil

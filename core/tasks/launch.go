@@ -208,7 +208,7 @@ func (l *launch) prepare(ctx context.Context, run string, writes []project.Path)
 // finish settles what the run wrote, however it ended.
 func (l *launch) finish(ctx context.Context, record *runner.Record) {
 	if l.lease != nil {
-		l.engine.settle(l.in, l.lease, record)
+		settlement{l.engine, l.in, l.lease, record}.run()
 	}
 	if l.level == ports.ConfinementFull && l.noDraft != nil && record.Change != "" {
 		record.Note(l.noDraft.Error())

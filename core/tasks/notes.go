@@ -3,7 +3,6 @@ package tasks
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/internal/history"
@@ -45,21 +44,4 @@ func ignoredLast(in *project.Project, paths []project.Path) []project.Path {
 		}
 	}
 	return slices.Concat(first, last)
-}
-
-// listPaths names the first few paths, and counts the rest.
-func listPaths(paths []project.Path) string {
-	list := strings.Join(firstNames(paths, mostListed), ", ")
-	if len(paths) > mostListed {
-		return fmt.Sprintf("%s and %d more", list, len(paths)-mostListed)
-	}
-	return list
-}
-
-func firstNames(paths []project.Path, most int) []string {
-	names := make([]string, min(len(paths), most))
-	for i := range names {
-		names[i] = paths[i].String()
-	}
-	return names
 }

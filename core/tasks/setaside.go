@@ -12,20 +12,21 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// setAsideMark is what a name gets when it is set aside.
-func setAsideMark(id string) string { return ".set-aside-" + id }
-
-// staysHidden follows that mark on a name that was hidden, which its pattern would no longer match. Every project hides such names.
+// staysHidden follows the mark on a name that was hidden, which its pattern would no longer match. Every project hides such names.
 const staysHidden = ".hidden"
 
-// setAside renames the protected entries that a task has made, so that no tool acts on them.
+// setAside renames the protected entries that a task has made, so that no editor or other
+// tool acts on them. They cannot be prevented, since the kernel cannot refuse a new name by pattern.
 type setAside struct {
 	files ports.FileSystem
-	in    *project.Project
+	// tree has no walls, since a hidden folder that is new can hold a repository like any other.
+	tree dirtree.Tree
+	in   *project.Project
 	// folders are where the task could write. Known is true of what was there before.
 	folders []project.Path
 	known   func(project.Path, ports.Info) bool
-	id      string
+	// mark is added to each name.
+	mark string
 
 	// moved were renamed, and stuck could not be renamed or looked into.
 	moved, stuck []project.Path
@@ -33,9 +34,7 @@ type setAside struct {
 	settled, reclaimed map[project.Path]bool
 }
 
-// tree has no walls: a hidden folder that is new can hold a repository like any other.
-func (s *setAside) tree() dirtree.Tree { return dirtree.New(s.files, s.in.Root()) }
-
+// run goes on until nothing new turns up, since a folder that was renamed or unlocked may hold more.
 func (s *setAside) run(ctx context.Context) error {
 	s.settled, s.reclaimed = map[project.Path]bool{}, map[project.Path]bool{}
 	for {
@@ -51,7 +50,7 @@ func (s *setAside) run(ctx context.Context) error {
 			}
 		}
 		for _, suspect := range suspects {
-			// A protected folder is gone through again, renamed or not: by any name it is a repository while it has its HEAD.
+			// A new protected folder is searched too, renamed or not: under any name it is a repository as long as it has its HEAD.
 			if s.move(suspect) && suspect.Kind == ports.Directory {
 				again = true
 			}
@@ -64,7 +63,7 @@ func (s *setAside) run(ctx context.Context) error {
 
 // search finds the protected entries that may be new, and the folders that cannot be entered.
 func (s *setAside) search(ctx context.Context) (suspects []project.Entry, closed []project.Path, err error) {
-	top, err := s.tree().Locate(project.Top)
+	top, err := s.tree.Locate(project.Top)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -77,7 +76,7 @@ func (s *setAside) search(ctx context.Context) (suspects []project.Entry, closed
 			switch inside := slices.ContainsFunc(s.folders, path.Within); {
 			case !inside && !above(path, s.folders), inside && entry.Kind == ports.Directory && s.known(path, ports.Info{}):
 				return fs.SkipDir
-			// What is protected by layout may be the owner's own, at which the task has merely pointed a link.
+			// A path that is protected only because a link or git's settings lead to it may be the owner's own.
 			case inside && !s.settled[path] && s.in.WhyProtected(path, entry.Kind) > wall.ByLayout:
 				suspects = append(suspects, entry)
 				return fs.SkipDir
@@ -88,9 +87,9 @@ func (s *setAside) search(ctx context.Context) (suspects []project.Entry, closed
 	return suspects, closed, err
 }
 
-// move reports whether the suspect was new.
+// move renames a suspect if it is new, and reports whether it was.
 func (s *setAside) move(suspect project.Entry) bool {
-	path, suffix := suspect.Path, setAsideMark(s.id)
+	path, suffix := suspect.Path, s.mark
 	if s.in.WhyHidden(path, suspect.Kind) != wall.NoReason {
 		suffix += staysHidden
 	}
@@ -112,7 +111,7 @@ func (s *setAside) move(suspect project.Entry) bool {
 
 func (s *setAside) rename(path project.Path, suffix string) (renamed bool, err error) {
 	holder, name := path.Split()
-	err = s.tree().In(holder, func(folder ports.Folder) error {
+	err = s.tree.In(holder, func(folder ports.Folder) error {
 		info, err := folder.Lookup(name)
 		if err != nil || s.known(path, info) {
 			return err
@@ -123,7 +122,7 @@ func (s *setAside) rename(path project.Path, suffix string) (renamed bool, err e
 	return renamed, err
 }
 
-// reclaim takes back the permissions on the way to a folder, once, and says whether to try again.
+// reclaim restores the permissions that a task took away on the way to a folder. It tries once, and reports success.
 func (s *setAside) reclaim(folder project.Path) bool {
 	files, able := s.files.(ports.Reclaimer)
 	if !able || s.reclaimed[folder] {

@@ -85,10 +85,7 @@ func (r Record) WithEffects(answer core.Answer) core.Answer {
 	if r.Change != "" {
 		answer = answer.With("change", r.Change)
 	}
-	for _, note := range r.Notes {
-		answer = answer.Note("%s", note)
-	}
-	return answer
+	return answer.Notes(r.Notes)
 }
 
 // AsRefusal is the refusal for a run that did not end well, with the output and facts of what would have been its answer.
