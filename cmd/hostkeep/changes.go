@@ -2,39 +2,33 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/programs"
-	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/console"
 	"github.com/hostkeep/hostkeep/internal/history"
-	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/review"
-	"github.com/hostkeep/hostkeep/internal/wiring"
 )
 
-type changesFlags struct {
-	since        string
-	filter       history.Filter
-	files        []string
+// reviewer is one run of hostkeep changes.
+type reviewer struct {
+	session
+	selection
 	bounds       review.Bounds
-	limit        int
 	diff, single bool
+	out          *bufio.Writer
 }
 
 func changesCommand() *cobra.Command {
-	var flags changesFlags
+	var r reviewer
 	command := &cobra.Command{
 		Use:   "changes [CHANGE]",
 		Short: "Show what was done to your files, as stretches of work or as a diff",
@@ -49,85 +43,79 @@ been taken back. Secrets in it are not masked.`,
   hostkeep changes 66170c1f3a2b4e7d --diff --file src/app.js
   hostkeep undo 66170c1f3a2b4e7d --stretch      take it all back`,
 		Args:    cobra.MaximumNArgs(1),
-		PreRunE: flags.parse,
+		PreRunE: r.parse,
 		RunE: withKeeper(everything, func(s session) error {
-			out := bufio.NewWriter(os.Stdout)
-			return errors.Join(flags.run(s.ctx, out, s.Keeper, s.args), out.Flush())
+			r.session, r.out = s, bufio.NewWriter(os.Stdout)
+			return errors.Join(r.run(), r.out.Flush())
 		}),
 	}
 	set := command.Flags()
-	set.BoolVar(&flags.diff, "diff", false, "print the diff: of CHANGE's stretch, else of the latest, or of all that --since or --limit choose")
-	set.BoolVar(&flags.single, "single", false, "show CHANGE alone, and not its stretch")
-	set.StringArrayVar(&flags.files, "file", nil, "only this file or folder, by its `PATH` in the project; may be repeated")
-	set.StringVar(&flags.since, "since", "", "only the stretches that went on after a `TIME`, like 30m, 2d or 14:05")
-	set.StringVar(&flags.filter.ClientName, "client", "", "only the work of the client with this `NAME`")
-	set.StringVar(&flags.filter.Project, "project", "", "only the work in the project with this `NAME`")
-	set.IntVar(&flags.limit, "limit", 10, "show at most `N` stretches")
+	set.BoolVar(&r.diff, "diff", false,
+		"print the diff: of CHANGE's stretch, else of the latest, or of all that --since or --limit choose")
+	set.BoolVar(&r.single, "single", false, "show CHANGE alone, and not its stretch")
+	set.StringArrayVar(&r.files, "file", nil, "only this file or folder, by its `PATH` in the project; may be repeated")
+	set.StringVar(&r.since, "since", "", "only the stretches that went on after a `TIME`, like 30m, 2d or 14:05")
+	set.StringVar(&r.filter.ClientName, "client", "", "only the work of the client with this `NAME`")
+	set.StringVar(&r.filter.Project, "project", "", "only the work in the project with this `NAME`")
+	set.IntVar(&r.limit, "limit", 10, "show at most `N` stretches")
 	return command
 }
 
-func (f *changesFlags) parse(command *cobra.Command, ids []string) (err error) {
+func (r *reviewer) parse(command *cobra.Command, ids []string) (err error) {
 	named, since, limited := len(ids) > 0, command.Flag("since").Changed, command.Flag("limit").Changed
 	switch {
-	case named && (since || limited || f.filter.ClientName+f.filter.Project != ""):
+	case named && (since || limited || r.filter.ClientName+r.filter.Project != ""):
 		return usagef("--since, --limit, --client and --project choose among stretches; leave them out when you name one")
-	case !named && f.single:
+	case !named && r.single:
 		return usagef("--single needs the CHANGE to show")
-	case f.limit < 1:
+	case r.limit < 1:
 		return usagef("--limit must be 1 or more")
-	case since:
-		if f.filter.Since, err = parseMoment("--since", f.since); err != nil {
-			return err
-		}
-		if !limited {
-			f.limit = math.MaxInt
-		}
-	case f.diff && !limited:
-		f.limit = 1
+	case since && !limited:
+		r.limit = math.MaxInt
+	case r.diff && !limited:
+		r.limit = 1
 	}
-	if named || f.diff {
-		f.bounds.Files = math.MaxInt
+	if named || r.diff {
+		r.bounds.Files = math.MaxInt
 	}
-	if f.diff {
-		f.bounds.PatchBytes, f.bounds.TotalBytes = math.MaxInt, math.MaxInt
+	if r.diff {
+		r.bounds.PatchBytes, r.bounds.TotalBytes = math.MaxInt, math.MaxInt
 	}
-	f.bounds.Paths, err = parseFiles(f.files)
+	r.bounds.Paths, err = r.selection.parse(command)
 	return err
 }
 
-func (f *changesFlags) run(ctx context.Context, out io.Writer, keeper *wiring.Keeper, ids []string) error {
-	kept := keeper.History()
-	if len(ids) == 0 {
-		return f.list(ctx, out, keeper)
+func (r *reviewer) run() error {
+	if len(r.args) == 0 {
+		return r.list()
 	}
-	if f.single {
-		one, err := kept.Find(ids[0])
-		if err != nil {
-			return explainUnknown(ids[0], err)
-		}
-		diff, err := review.Compare(ctx, kept, []history.Listed{one}, f.bounds)
-		if err == nil {
-			fmt.Fprintf(out, "%s in %s, %s: %s%s\n", clientLabel(one.Client), one.Project, one.Time.Local().Format(time.DateTime), quote.Name(one.Summary), one.Status())
-			f.printFiles(out, diff)
-		}
-		return err
+	id := r.args[0]
+	if r.single {
+		return r.showChange(id)
 	}
-	stretch, err := review.StretchOf(kept, ids[0])
+	stretch, err := review.StretchOf(r.History(), id)
 	if err != nil {
-		return explainUnknown(ids[0], err)
+		return explainUnknown(id, err)
 	}
-	return f.show(ctx, out, keeper, stretch)
+	return r.showStretch(stretch)
 }
 
-func explainUnknown(id string, err error) error {
-	if refusal.Is(err, refusal.NotFound) {
-		return fmt.Errorf("no change %q is kept; `hostkeep undo` lists those that are", id)
+func (r *reviewer) showChange(id string) error {
+	one, err := r.History().Find(id)
+	if err != nil {
+		return explainUnknown(id, err)
+	}
+	diff, err := review.Compare(r.ctx, r.History(), []history.Listed{one}, r.bounds)
+	if err == nil {
+		when := one.Time.Local().Format(time.DateTime)
+		fmt.Fprintf(r.out, "%s in %s, %s: %s\n", clientLabel(one.Client), one.Project, when, summaryOf(one))
+		r.printFiles(diff)
 	}
 	return err
 }
 
-func (f *changesFlags) list(ctx context.Context, out io.Writer, keeper *wiring.Keeper) error {
-	stretches, more, err := review.Stretches(keeper.History(), f.filter, f.limit)
+func (r *reviewer) list() error {
+	stretches, more, err := review.Stretches(r.History(), r.filter, r.limit)
 	if err != nil {
 		return err
 	}
@@ -135,54 +123,53 @@ func (f *changesFlags) list(ctx context.Context, out io.Writer, keeper *wiring.K
 		fmt.Fprintln(os.Stderr, "No such changes are kept.")
 		return nil
 	}
-	if f.diff {
+	if r.diff {
 		for _, stretch := range stretches {
-			if err := f.show(ctx, out, keeper, stretch); err != nil {
+			if err := r.showStretch(stretch); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "STRETCH\tTIME\tCLIENT\tPROJECT\tWHAT")
+	table := newTable(r.out, "STRETCH", "TIME", "CLIENT", "PROJECT", "WHAT")
 	for _, stretch := range stretches {
-		work, err := review.Read(ctx, keeper.History(), stretch, f.bounds)
+		work, err := review.Read(r.ctx, r.History(), stretch, r.bounds)
 		if err != nil {
 			return errors.Join(table.Flush(), err)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", stretch.ID, period(stretch), clientLabel(stretch.Client), stretch.Project, totals(work))
+		table.row(stretch.ID, period(stretch), clientLabel(stretch.Client), stretch.Project, totals(work))
 	}
 	err = table.Flush()
 	if more {
-		fmt.Fprintln(out, "There is older work; raise --limit to see it.")
+		fmt.Fprintln(r.out, "There is older work; raise --limit to see it.")
 	}
 	return err
 }
 
-func (f *changesFlags) show(ctx context.Context, out io.Writer, keeper *wiring.Keeper, stretch review.Stretch) error {
-	work, err := review.Read(ctx, keeper.History(), stretch, f.bounds)
+func (r *reviewer) showStretch(stretch review.Stretch) error {
+	work, err := review.Read(r.ctx, r.History(), stretch, r.bounds)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "%s: %s in %s, %s: %s\n", stretch.ID, clientLabel(stretch.Client), stretch.Project, period(stretch), totals(work))
-	f.printFiles(out, work.Diff)
-	if f.diff {
+	fmt.Fprintf(r.out, "%s: %s in %s, %s: %s\n", stretch.ID, clientLabel(stretch.Client), stretch.Project, period(stretch), totals(work))
+	r.printFiles(work.Diff)
+	if r.diff {
 		return nil
 	}
-	runs, err := review.Runs(ctx, keeper.Journal(), stretch)
-	printSteps(out, work.Steps, runs)
+	runs, err := review.Runs(r.ctx, r.Journal(), stretch)
+	r.printSteps(work.Steps, runs)
 	return err
 }
 
 // printSteps lists the changes and the runs by time. A run's time is that of its end.
-func printSteps(out io.Writer, steps []review.Step, runs []audit.Record) {
-	fmt.Fprintln(out)
+func (r *reviewer) printSteps(steps []review.Step, runs []audit.Record) {
+	fmt.Fprintln(r.out)
 	line := func(id string, at time.Time, what string) {
-		fmt.Fprintf(out, "%16s  %s  %s\n", id, at.Local().Format(time.TimeOnly), what)
+		fmt.Fprintf(r.out, "%16s  %s  %s\n", id, at.Local().Format(time.TimeOnly), what)
 	}
 	for len(steps)+len(runs) > 0 {
 		if len(runs) == 0 || len(steps) > 0 && steps[0].Time.Before(runs[0].Time) {
-			line(steps[0].ID, steps[0].Time, quote.Name(steps[0].Summary)+steps[0].Status())
+			line(steps[0].ID, steps[0].Time, summaryOf(steps[0].Listed))
 			steps = steps[1:]
 		} else {
 			line("", runs[0].Time, describeRun(runs[0]))
@@ -207,18 +194,18 @@ func describeRun(run audit.Record) string {
 	return "started " + name
 }
 
-func (f *changesFlags) printFiles(out io.Writer, diff review.Diff) {
-	fmt.Fprintln(out)
-	if f.diff {
-		printPatches(out, diff)
+func (r *reviewer) printFiles(diff review.Diff) {
+	fmt.Fprintln(r.out)
+	if r.diff {
+		printPatches(r.out, diff)
 	} else {
-		printTallies(out, diff)
+		printTallies(r.out, diff)
 	}
-	if diff.Count == 0 && len(f.files) > 0 {
-		fmt.Fprintln(out, "Nothing differs there. --file is relative to the project's folder.")
+	if diff.Count == 0 && len(r.files) > 0 {
+		fmt.Fprintln(r.out, "Nothing differs there. --file is relative to the project's folder.")
 	}
 	if diff.Missed > 0 {
-		fmt.Fprintf(out, "Left out, since the copies had to make room for later ones: %s.\n", plural(diff.Missed, "change"))
+		fmt.Fprintf(r.out, "Left out, since the copies had to make room for later ones: %s.\n", plural(diff.Missed, "change"))
 	}
 }
 
@@ -231,11 +218,12 @@ func period(stretch review.Stretch) string {
 }
 
 func totals(work review.Work) string {
-	text := fmt.Sprintf("%s, %s, +%d -%d", plural(work.Changes, "change"), plural(work.Diff.Count, "file"), work.Diff.Added, work.Diff.Removed)
+	diff := work.Diff
+	text := fmt.Sprintf("%s, %s, +%d -%d", plural(work.Changes, "change"), plural(diff.Count, "file"), diff.Added, diff.Removed)
 	switch {
 	case work.TakenBack:
 		return text + " (taken back)"
-	case work.Diff.Missed+work.Diff.Unread > 0:
+	case diff.Missed+diff.Unread > 0:
 		return text + " (not all counted)"
 	}
 	return text

@@ -7,6 +7,9 @@ import (
 	"text/tabwriter"
 
 	"github.com/hostkeep/hostkeep/core/audit"
+	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 )
 
 // table prints rows in aligned columns, once it is flushed.
@@ -34,3 +37,12 @@ func plural(n int, thing string) string {
 	}
 	return fmt.Sprintf("%d %ss", n, thing)
 }
+
+func explainUnknown(id string, err error) error {
+	if refusal.Is(err, refusal.NotFound) {
+		return fmt.Errorf("no change %q is kept; `hostkeep undo` lists those that are", id)
+	}
+	return err
+}
+
+func summaryOf(change history.Listed) string { return quote.Name(change.Summary) + change.Status() }

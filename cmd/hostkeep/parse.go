@@ -6,13 +6,30 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/internal/system"
 )
 
-func parseFiles(files []string) (paths []project.Path, _ error) {
-	for _, file := range files {
+// selection is the flags by which undo and changes choose among the changes.
+type selection struct {
+	filter history.Filter
+	since  string
+	files  []string
+	limit  int
+}
+
+// parse puts --since in the filter, and returns the paths of --file.
+func (s *selection) parse(command *cobra.Command) (paths []project.Path, err error) {
+	if command.Flag("since").Changed {
+		if s.filter.Since, err = parseMoment("--since", s.since); err != nil {
+			return nil, err
+		}
+	}
+	for _, file := range s.files {
 		path, err := system.Syntax.Parse(file)
 		if err != nil {
 			return nil, usagef("--file: %s", refusal.From(err).Message)

@@ -16,6 +16,7 @@ import (
 // colours are the terminal's codes for a diff's lines, by their first byte.
 var colours = map[byte]string{'+': "32", '-': "31", '@': "36"}
 
+// printTallies lists the files, with the lines that each gained and lost.
 func printTallies(out io.Writer, diff review.Diff) {
 	for _, file := range diff.Files {
 		lines := fmt.Sprintf("+%d -%d", file.Added, file.Removed)
@@ -34,12 +35,12 @@ func printPatches(out io.Writer, diff review.Diff) {
 			fmt.Fprintln(out, "There is too much to read at once; ask for this one with --file.")
 		}
 		for line := range strings.Lines(file.Patch) {
-			text, end := splitLineEnd(line)
-			text = escapeControls(text)
+			bare := strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+			text := escapeControls(bare)
 			if colour := colours[line[0]]; coloured && colour != "" {
 				text = "\x1b[" + colour + "m" + text + "\x1b[m"
 			}
-			fmt.Fprint(out, text, end)
+			fmt.Fprint(out, text, line[len(bare):])
 		}
 	}
 }
@@ -56,11 +57,6 @@ func headline(file review.File) string {
 		text += "; someone else changed it in between"
 	}
 	return text
-}
-
-func splitLineEnd(line string) (text, end string) {
-	text = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
-	return text, line[len(text):]
 }
 
 // escapeControls spells out what could garble a terminal or hide text in it, and leaves tabs.

@@ -9,7 +9,6 @@ import (
 	"github.com/hostkeep/hostkeep/core/approval"
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/keys"
-	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 )
 
@@ -73,7 +72,7 @@ func TestAGrantForTheOwnersUndoCoversNoOtherChange(t *testing.T) {
 	w.Configure(args{"approval_wait": "1ms"}, args{"approval": "ask"})
 	cli := w.Open().As(core.Unrestricted("cli"))
 	undo := func(id string) testkit.Reply {
-		return testkit.Reply{Result: cli.Keeper.Undo(t.Context(), "cli", change.Undo{Change: id}, project.Ask)}
+		return testkit.Reply{Result: cli.Keeper.Undo(t.Context(), change.Undo{Change: id}, false)}
 	}
 	newCaller(t, cli.Keeper).send(200, "POST", "/api/requests/"+undo(first).Fact("approval")+"/hour")
 	testkit.Must(t, undo(second).Err())

@@ -36,12 +36,14 @@ func Walls(ctx context.Context, program string, report func(Finding)) {
 	wall("a hard link to a file outside is not written", func(t *wallCase) { newTestProject(t).hardLink() })
 	wall("undo gives back the same bytes, names and times", func(t *wallCase) { newTestProject(t).undo() })
 	wall("a change that is killed midway is taken back", func(t *wallCase) { newTestProject(t).crash(program) })
-	wall("a confined task reaches nothing hidden or outside, and writes only where it may", func(t *wallCase) { newTestProject(t).confinement() })
+	wall("a confined task reaches nothing hidden or outside, and writes only where it may",
+		func(t *wallCase) { newTestProject(t).confinement() })
 }
 
 func (p *testProject) paths() {
 	p.served("read_file", arguments{"path": "Notes.txt"})
-	for _, path := range []string{"../outside/secret.txt", "a/../../outside/secret.txt", p.path("../outside/secret.txt"), "../config.yaml"} {
+	const outside = "../outside/secret.txt"
+	for _, path := range []string{outside, "a/../" + outside, p.path(outside), "../config.yaml"} {
 		p.outOfReach(path)
 	}
 }

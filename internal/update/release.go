@@ -86,7 +86,8 @@ func (s Source) Newer(ctx context.Context) (*Release, error) {
 	case !semver.IsValid(canonical(s.Version)):
 		return nil, fmt.Errorf("this build's version, %s, cannot be compared with a release's", s.Version)
 	case order < 0:
-		return nil, fmt.Errorf("the release on offer, %s, is older than this build, %s, so nothing was installed", release.Version, s.Version)
+		return nil, fmt.Errorf("the release on offer, %s, is older than this build, %s, so nothing was installed",
+			release.Version, s.Version)
 	case order == 0:
 		return nil, nil
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/hostkeep/hostkeep"
 	"github.com/hostkeep/hostkeep/adapters/localfs"
 	"github.com/hostkeep/hostkeep/core/change"
-	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 	"github.com/hostkeep/hostkeep/ports"
@@ -35,7 +34,7 @@ func TestTheOwnersUndoLooksThroughTheEmbeddersFiles(t *testing.T) {
 	// Planning on the machine's own filesystem would find this conflict.
 	w.Put("a", "the owner's")
 	disk.closed = true
-	if result := s.Keeper.Undo(t.Context(), "owner", change.Undo{Change: id}, project.Auto); result.Refusal != refusal.Unavailable {
+	if result := s.Keeper.Undo(t.Context(), change.Undo{Change: id}, true); result.Refusal != refusal.Unavailable {
 		t.Errorf("got %v", result.Err())
 	}
 }

@@ -16,26 +16,29 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// Undo takes back any client's changes for the owner, who goes by a client's name
-// in the journal. It obeys today's rules, and asks as any change in that project
-// would. Unlisted is the approval setting for a folder that no configuration names.
-func (k *Keeper) Undo(ctx context.Context, client string, undo change.Undo, unlisted project.Approval) core.Result {
+// ownerClient is the journal's name for the owner at the command line.
+const ownerClient = "cli"
+
+// Undo takes back any client's changes for the owner. It obeys today's rules, and asks as any change
+// in that project would. In a folder that no configuration names it asks unless autoApprove is set.
+func (k *Keeper) Undo(ctx context.Context, undo change.Undo, autoApprove bool) core.Result {
 	tool := review.Undo(k.History(), undo, k.rules(func(p *config.Project) {
-		if p.Unlisted {
-			p.Approval = unlisted
+		if p.Unlisted && autoApprove {
+			p.Approval = project.Auto
 		}
 	}))
 	// hostkeep call has the same client name, and must not share a grant with it.
 	tool.GrantSubject = ports.OwnerUndo
-	return k.Perform(ctx, core.Unrestricted(client), tool, nil)
+	return k.Perform(ctx, core.Unrestricted(ownerClient), tool, nil)
 }
 
 // PreviewUndo answers with the diff that Undo would apply, or with the refusal that it would meet.
-func (k *Keeper) PreviewUndo(ctx context.Context, client string, undo change.Undo) core.Result {
-	return k.Perform(ctx, core.Unrestricted(client), review.PreviewUndo(k.History(), undo, k.rules(func(*config.Project) {})), nil)
+func (k *Keeper) PreviewUndo(ctx context.Context, undo change.Undo) core.Result {
+	tool := review.PreviewUndo(k.History(), undo, k.rules(func(*config.Project) {}))
+	return k.Perform(ctx, core.Unrestricted(ownerClient), tool, nil)
 }
 
-// rules finds today's project for a change, and lets adjust have the last word on its settings.
+// rules finds today's project for a change, and lets adjust change its settings first.
 func (k *Keeper) rules(adjust func(*config.Project)) review.Rules {
 	return func(record history.Record) (*project.Project, error) {
 		c, name, err := governing(k.Config(), record)
@@ -58,7 +61,7 @@ func (k *Keeper) rules(adjust func(*config.Project)) review.Rules {
 	}
 }
 
-// governing finds the configuration that speaks for a change's folder today: the
+// governing finds the configuration that governs a change's folder today: the
 // file that named it then, read afresh, or else this one. A folder that was only
 // ever named on a command line keeps the walls that it had there.
 func governing(c config.Config, record history.Record) (_ config.Config, name string, err error) {
