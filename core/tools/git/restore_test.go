@@ -112,3 +112,13 @@ func TestARestoreNeverWritesAFiltersStoredForm(t *testing.T) {
 		t.Error(reply.Text())
 	}
 }
+
+func TestARestorePassesOverWhatASparseCheckoutLacks(t *testing.T) {
+	w := newWorld(t)
+	w.history()
+	w.Put("far/away.txt", "added later\n")
+	w.commit("step 3")
+	w.git("sparse-checkout", "set", "--cone", "src")
+	w.open().OK("git_restore", args{"paths": []string{"."}, "ref": "HEAD~1"})
+	same(t, w.Get("a.txt"), "version 2\n")
+}

@@ -16,7 +16,6 @@ import (
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/core/tools/git/internal/safegit"
-	"github.com/hostkeep/hostkeep/ports"
 )
 
 var restoreSpec = core.Spec{
@@ -208,10 +207,9 @@ func planDeletions(plan *change.Plan, differences []difference, restored map[pro
 			continue
 		}
 		// A sparse checkout lacks files that git counts as there.
-		if kind, err := plan.KindAt(d.path); err == nil && kind == ports.Absent {
+		if _, err := plan.Delete(d.path, false); refusal.Is(err, refusal.NotFound) {
 			continue
-		}
-		if _, err := plan.Delete(d.path, false); err != nil {
+		} else if err != nil {
 			return err
 		}
 		above, _ := d.path.Split()
