@@ -5,6 +5,7 @@ package change_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -95,4 +96,20 @@ func TestAnUnfinishedChangeOfFormat1IsLeftForTheOwnerToUndo(t *testing.T) {
 	}
 	k.undoAsOwner(change.Undo{})
 	requireTree(t, "after going back", testkit.Snapshot(t, w.Root), beforeFormat1)
+}
+
+func TestEachStepOfFormat1FollowsOnTheOneBefore(t *testing.T) {
+	w := testkit.New(t)
+	w.Put("c", "one\n")
+	now, file := time.Now(), `"before":{},"after":{"kind":1,"size":4}`
+	id := fmt.Sprintf("%013x000", now.UnixMicro())
+	record, err := json.Marshal(history.Record{Version: 1, ID: id, Time: now, Root: w.Root})
+	testkit.Must(t, err)
+	stored := fmt.Appendf(record, "\n"+`[{"path":"b","from":"a",%s},{"path":"c","from":"b",%[1]s}]`+"\n", file)
+	testkit.Must(t, os.MkdirAll(filepath.Join(w.State, "changes", "done"), 0o700))
+	testkit.Must(t, os.WriteFile(filepath.Join(w.State, "changes", "done", id), stored, 0o600))
+	k := openPlain(w)
+	if diff := k.diff(k.listed(history.Filter{})...); len(diff) != 1 || diff[0].Headline != "move a to c" {
+		t.Errorf("shown as %+v", diff)
+	}
 }

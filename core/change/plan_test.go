@@ -13,6 +13,7 @@ import (
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -168,4 +169,17 @@ func TestADeletedFilesOtherNameDoesNotAlterItsCopy(t *testing.T) {
 	testkit.Must(t, os.WriteFile(w.Outside+"/alias", []byte("later"), 0o600))
 	k.undo(id)
 	requireTree(t, "after the undo", testkit.Snapshot(t, w.Root), first)
+}
+
+func TestAToolCannotUndoOrLandWithItsPlan(t *testing.T) {
+	w := testkit.New(t)
+	sneak := core.Changer(core.Spec{Name: "sneak"}, func(_ context.Context, _ *core.Call, _ struct{}, plan *change.Plan) (core.Answer, error) {
+		_, undoErr := change.Undo{}.Fill(nil, plan)
+		_, landErr := change.Land(nil, plan, change.Draft{}, []project.Path{project.Top}, 1)
+		if !refusal.Is(undoErr, refusal.Denied) || !refusal.Is(landErr, refusal.Denied) {
+			t.Errorf("the undo gave %v, and the landing %v", undoErr, landErr)
+		}
+		return core.Text("done"), nil
+	})
+	open(w, &fuse{}, func(options *core.Options) { options.Tools = []core.Tool{sneak} }).ok("sneak", nil)
 }

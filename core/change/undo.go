@@ -10,6 +10,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/internal/history/delta"
+	"github.com/hostkeep/hostkeep/internal/lib/text"
 )
 
 // Undo says what to take back: one change, or else a run of changes in one folder.
@@ -176,14 +177,4 @@ func undoSummary(run []history.Listed, paths []project.Path) string {
 }
 
 // listPaths names the first few paths, and counts the rest.
-func listPaths(paths []project.Path) string {
-	const named = 20
-	names := make([]string, min(len(paths), named))
-	for i := range names {
-		names[i] = paths[i].String()
-	}
-	if len(paths) > named {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(paths)-named)
-	}
-	return strings.Join(names, ", ")
-}
+func listPaths(paths []project.Path) string { return text.FirstFew(paths, 20) }

@@ -38,6 +38,7 @@ type transferArgs struct {
 	Overwrite bool   `arg:"overwrite" help:"Replace files and merge folders."`
 }
 
+// parse returns both paths of a copy or move.
 func (t transferArgs) parse(call *core.Call, plan *change.Plan) (from, to project.Path, err error) {
 	if from, err = call.Tree(t.Path); err == nil {
 		to, err = call.Tree(t.To)
@@ -45,7 +46,7 @@ func (t transferArgs) parse(call *core.Call, plan *change.Plan) (from, to projec
 	if err != nil || !call.Project.Settings().Syntax.NamesFolder(t.To) {
 		return from, to, err
 	}
-	// A file must not get the name of the folder that cp or mv would have put it into.
+	// With `to` ending in a slash, cp and mv would put a file into that folder. It must not get the folder's name instead.
 	kind, err := plan.KindAt(from)
 	if _, name := from.Split(); err == nil && kind == ports.RegularFile {
 		err = refusal.New(refusal.InvalidArgument, "`to` names a folder, and %s is a file; give its whole new path, like %s", from, to.Join(name))

@@ -1,4 +1,7 @@
-// Package files has the everyday tools: list, read, write, edit, copy, move, delete and undo.
+// Package files has the everyday tools: list, read, write, edit, copy, move, delete and undo. [Tools] returns them all.
+//
+// list.go and read.go have those that only look. write.go and arrange.go have those that make one step of a change, and
+// steps.go has change_files, which makes several. undo.go lists and takes back a client's own changes.
 package files
 
 import (
@@ -13,7 +16,7 @@ import (
 // Describer gives list_projects more lines about a project, such as its tasks.
 type Describer func(client core.Client, p *project.Project) []string
 
-// Tools returns the file tools.
+// Tools returns the file tools. What the describers say of a project is added to list_projects.
 func Tools(describers ...Describer) []core.Tool {
 	return []core.Tool{
 		listProjects(describers), listDirectory(), readFile(), readFiles(), fileInfo(),
@@ -44,6 +47,7 @@ func listProjects(describers []Describer) core.Tool {
 	})
 }
 
+// access says in a few words what the client may do in a project.
 func access(client core.Client, p *project.Project) string {
 	top, err := p.Locate(project.Top)
 	if err != nil {

@@ -116,7 +116,8 @@ func describe(ctx context.Context, call *core.Call, args infoArgs) (core.Answer,
 	}
 	defer place.Close()
 	info := place.Info
-	answer := core.Answer{}.With("type", [...]string{ports.RegularFile: "file", ports.Directory: "directory", ports.Link: "link", ports.Special: "special"}[info.Kind])
+	types := [...]string{ports.RegularFile: "file", ports.Directory: "directory", ports.Link: "link", ports.Special: "special"}
+	answer := core.Answer{}.With("type", types[info.Kind])
 	if info.Kind == ports.RegularFile {
 		answer = answer.With("size", strconv.FormatInt(info.Size, 10))
 	}
@@ -146,6 +147,7 @@ func withTarget(answer core.Answer, p *project.Project, link project.Path) core.
 	return answer.Note("it leads to nothing that is visible in this project")
 }
 
+// isWritable says whether write_file could replace a file, or put a new one into a folder.
 func isWritable(p *project.Project, place *project.Place) bool {
 	switch info := place.Info; info.Kind {
 	case ports.Directory:

@@ -96,7 +96,8 @@ func readImage(ctx context.Context, file *project.File) (core.Answer, error) {
 		return core.Answer{Payload: []core.Block{block}}.With("sha256", change.Bytes(fitted.Bytes).SHA256), err
 	}
 	answer := core.Answer{Payload: []core.Block{{Image: fitted.Bytes, MediaType: "image/jpeg"}}}
-	return answer.Note("this is an upright copy of %d by %d pixels; the image has %d by %d", fitted.Size.X, fitted.Size.Y, fitted.Original.X, fitted.Original.Y), err
+	now, was := fitted.Size, fitted.Original
+	return answer.Note("this is an upright copy of %d by %d pixels; the image has %d by %d", now.X, now.Y, was.X, was.Y), err
 }
 
 type readManyArgs struct {
@@ -110,7 +111,7 @@ func readFiles() core.Tool {
 	}, readMany)
 }
 
-// readMany spends the budget on the files in order, and says where it ran out.
+// readMany reads the files in order until the answer is full, and says where it stopped.
 func readMany(ctx context.Context, call *core.Call, args readManyArgs) (core.Answer, error) {
 	if len(args.Paths) == 0 {
 		return core.Answer{}, refusal.New(refusal.InvalidArgument, "paths is empty; name at least one file")
@@ -120,7 +121,7 @@ func readMany(ctx context.Context, call *core.Call, args readManyArgs) (core.Ans
 	for i, written := range args.Paths {
 		name := quote.Name(text.Cut(written, 300))
 		block := "==> " + name + " <==\n"
-		page, err := readWhole(ctx, call, written, max(room-len(block), 0))
+		page, err := readStart(ctx, call, written, max(room-len(block), 0))
 		if ctx.Err() != nil {
 			return core.Answer{}, ctx.Err()
 		} else if err != nil {
@@ -140,7 +141,7 @@ func readMany(ctx context.Context, call *core.Call, args readManyArgs) (core.Ans
 		if page.Garbled {
 			answer = answer.Note("%s is not valid UTF-8; use read_file with encoding", name)
 		}
-		// Notes on many files would leave no room for the one that says where to go on.
+		// The notes count too, or those on many files would crowd out the one that says where to go on.
 		room -= len(block)
 		for _, note := range answer.Facts[noted:] {
 			room -= len("note: \n") + len(note.Value)
@@ -149,7 +150,8 @@ func readMany(ctx context.Context, call *core.Call, args readManyArgs) (core.Ans
 	return answer, nil
 }
 
-func readWhole(ctx context.Context, call *core.Call, written string, budget int) (text.Page, error) {
+// readStart returns as much of a text file as fits the budget.
+func readStart(ctx context.Context, call *core.Call, written string, budget int) (text.Page, error) {
 	path, err := call.Path(written)
 	if err != nil {
 		return text.Page{}, err

@@ -46,11 +46,12 @@ func (e *editor) checkMatch(written, ifMatch string) error {
 	return err
 }
 
-// alone is the work of a tool that makes one step.
+// alone is the whole of a tool that makes one step.
 func alone[S step](ctx context.Context, call *core.Call, only S, plan *change.Plan) (core.Answer, error) {
 	return newEditor(ctx, call, plan, false).alone(only)
 }
 
+// alone plans one step and answers, with the hash of any file that it wrote.
 func (e *editor) alone(only step) (core.Answer, error) {
 	if err := only.apply(e); err != nil {
 		return core.Answer{}, err
@@ -102,7 +103,8 @@ func changeFiles() core.Tool {
 	})
 }
 
-// joinEdits makes one step of the first and those after it that only go on editing its file, so that a large one is read and compared once.
+// joinEdits merges the first step with those after it that only go on editing
+// its file, so that a large file is read and compared once. It also says how many it took.
 func joinEdits(steps []stepArgs) (joined stepArgs, count int) {
 	joined = steps[0]
 	joined.Edits = slices.Clip(joined.Edits)
@@ -128,6 +130,7 @@ func nameStep(err error, steps []stepArgs, at int) error {
 	return editing.Reword(err, "nothing was changed, because of step %d of %d (%.300q): ", at+1, len(steps), steps[at].Path)
 }
 
+// apply finds out which kind of step is meant, and plans it.
 func (s stepArgs) apply(e *editor) error {
 	var asked []step
 	if len(s.Edits) > 0 {

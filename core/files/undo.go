@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hostkeep/hostkeep/core"
@@ -14,7 +15,7 @@ import (
 
 const defaultListedChanges = 50
 
-// anyChangeable counts a read-only project too, if its tasks write.
+// anyChangeable reports whether the client can have changes to undo. A read-only project counts if its tasks write.
 func anyChangeable(client core.Client, projects []*project.Project) bool {
 	return client.Has(core.ScopeWrite) && slices.ContainsFunc(projects, func(p *project.Project) bool {
 		settings := p.Settings()
@@ -48,8 +49,8 @@ func listChanges(kept *history.History) core.Tool {
 				continue
 			}
 			listed++
-			if listed > cmp.Or(args.Limit, defaultListedChanges) ||
-				!lines.Add(record.ID, "\t", record.Time.Format(time.RFC3339), "\t", record.Project, "\t", record.Summary, record.Status()) {
+			line := strings.Join([]string{record.ID, record.Time.Format(time.RFC3339), record.Project, record.Summary + record.Status()}, "\t")
+			if listed > cmp.Or(args.Limit, defaultListedChanges) || !lines.Add(line) {
 				return lines.Answer().Note("there are older changes; raise limit to see them"), nil
 			}
 		}

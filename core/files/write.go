@@ -46,20 +46,21 @@ func (w writeArgs) apply(e *editor) error {
 	return e.Put(target, []byte(w.Content))
 }
 
-// checkMasks keeps a client that writes back what it has read from destroying the secrets that it was not shown.
+// checkMasks refuses content that has a mask where the file has a secret. A client that writes back what it read would destroy that.
 func (e *editor) checkMasks(target *change.Target, content string) error {
 	if target.SHA256 == "" || !strings.Contains(content, redact.Mask) {
 		return nil
 	}
 	file, err := e.Load(target, "")
 	if refusal.Is(err, refusal.NotText, refusal.TooLarge) {
-		return nil // content cannot be what a read of it gave
+		return nil // the content cannot have come from reading this file
 	} else if err != nil {
 		return err
 	}
 	return revision.CheckOverwrite(file, e.Call.Redactor(), content)
 }
 
+// target checks that a text file may be put at the path that the client wrote.
 func (e *editor) target(written, ifMatch string) (*change.Target, error) {
 	path, err := e.Call.Path(written)
 	if err != nil {
@@ -72,7 +73,7 @@ func (e *editor) target(written, ifMatch string) (*change.Target, error) {
 	return target, cmp.Or(e.checkMatch(written, ifMatch), e.checkPlain(target))
 }
 
-// checkPlain keeps a client that has read a document as Markdown from writing that back over it.
+// checkPlain refuses to overwrite a document, such as a DOCX file. A client that has read it as Markdown may try to write that back.
 func (e *editor) checkPlain(target *change.Target) error {
 	_, name := target.Path.Split()
 	if target.Size == 0 || !filetype.Named(name).IsDocument() {

@@ -200,3 +200,12 @@ func TestWithNoDraftTheEarlierStatesShareTheRoomForUndo(t *testing.T) {
 		t.Errorf("the copies take %d bytes", size)
 	}
 }
+
+func TestWithNoDraftATaskSaysWhichChangesItPushedOut(t *testing.T) {
+	w := testkit.New(t)
+	w.Put("a", strings.Repeat("a", 400<<10))
+	w.Put("b", strings.Repeat("b", 400<<10))
+	s, run := unconfined(w, m{"limits": m{"undo_bytes": 1 << 20}}, nil, hostkeep.Options{})
+	earlier := s.OK("delete_path", m{"path": "a"}).Fact("change")
+	contains(t, run(func() { w.Put("b", "short") }).Text(), "can no longer be undone (1, the largest "+earlier)
+}

@@ -49,8 +49,9 @@ func (m *identity) update(after *delta.State) { after.Permissions.Mode, after.St
 // Change is a stored change, as far as it has been written.
 type Change struct {
 	Record
-	// Key is its key in the store.
-	Key        string
+	// Key is its key in the store, and Length its size there.
+	Key string
+	Length int64
 	Operations []delta.Operation
 	Steps      []delta.Step
 	// Ready says that the steps and their copies are complete, and Done counts the operations that are known to have run.
@@ -152,7 +153,7 @@ func readChange(blob ports.Blob) (*Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	change := &Change{}
+	change := &Change{Length: in.size}
 	if change.Record, err = in.record(); err != nil {
 		return nil, err
 	}

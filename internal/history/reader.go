@@ -100,15 +100,6 @@ func (r *Reader) StateAt(key string, offset int64) *delta.State {
 	return found
 }
 
-// Length is the size in bytes of a stored change.
-func (r *Reader) Length(key string) (int64, error) {
-	blob, err := r.hold(key)
-	if err != nil {
-		return 0, err
-	}
-	return blob.Size()
-}
-
 func (r *Reader) hold(key string) (ports.Blob, error) {
 	if r.blob != nil && r.key == key {
 		return r.blob, nil

@@ -24,9 +24,9 @@ func (h *History) Begin(c *Change) (ports.Draft, error) {
 // SyncOpen makes the keys of the open changes durable.
 func (h *History) SyncOpen() error { return h.Store.Sync(openGroup) }
 
-// Commit marks an open change of that many bytes as finished, updates its key, and returns the room that it takes.
-func (h *History) Commit(c *Change, length int64, interrupted bool) (size int64, err error) {
-	size = length
+// Commit marks an open change as finished, updates its key, and returns the room that it takes.
+func (h *History) Commit(c *Change, interrupted bool) (size int64, err error) {
+	size = c.Length
 	for _, o := range c.With(delta.Trash) {
 		for _, i := range o.Steps {
 			size += (c.Steps[i].Before.Size + blockBytes - 1) / blockBytes * blockBytes

@@ -14,10 +14,11 @@ import (
 // readBytes bounds how much is read for one diff.
 const readBytes = 256 << 20
 
-// Bounds say how much of a diff is wanted. Its totals are of the whole, whatever they say.
+// Bounds say how much of a diff is wanted. Only Paths affects its totals.
 type Bounds struct {
 	// Paths, if there are any, limit the diff and its totals to these files and folders.
 	Paths []project.Path
+	// Files bounds the files that are listed.
 	Files int
 	// PatchBytes bounds one file's patch, and TotalBytes all of them.
 	PatchBytes, TotalBytes int

@@ -12,7 +12,7 @@ import (
 
 // IsRun reports whether a record is that of a task or command which was started, or of the end of a job.
 func IsRun(record audit.Record) bool {
-	// The id in the record of a call that was asked for, and not allowed, is its request's.
+	// A call that was not allowed has an id too, but that is its request's.
 	outcome := refusal.Code(record.Outcome)
 	started := record.Ref != "" && outcome != refusal.ApprovalRequired && outcome != refusal.Denied
 	return started && (record.Tool == "run_task" || record.Tool == "run_command" || record.Event == programs.EventJobEnded)

@@ -1,5 +1,8 @@
 // Package review tells the owner what a client did to their files, in the
-// console and at the terminal. Nothing in it is masked, so none of it is for a client.
+// console and at the terminal, and lets them take it back. Nothing in it is masked, so none of it is for a client.
+//
+// stretch.go groups changes, work.go works out what a stretch comes to, and diff.go compares the
+// files. runs.go finds the tasks and commands around a stretch, and undo.go has the owner's undo.
 package review
 
 import (
@@ -12,10 +15,10 @@ import (
 // Work is what a stretch of changes comes to.
 type Work struct {
 	Stretch
-	// Diff is the net effect of what stands of it. If TakenBack is set nothing does, and this is the work as it was done.
+	// Diff is the net effect of the stretch with its undos. If TakenBack is set they cancel it, and Diff is the work before them.
 	Diff      Diff `json:"diff"`
 	TakenBack bool `json:"taken_back,omitempty"`
-	// Redo is the undo that took back the last of it, unless that reached beyond the stretch.
+	// Redo is the undo to take back in order to have the work again. It is empty if that undo reached beyond the stretch.
 	Redo string `json:"redo,omitempty"`
 	// Steps are oldest first, and Changes counts those of them that are the client's own work.
 	Steps   []Step `json:"steps,omitempty"`
@@ -25,9 +28,9 @@ type Work struct {
 // Step is one change of a stretch.
 type Step struct {
 	history.Listed
-	// Redo is the undo of this change alone, if that stands. It is no step of its own.
+	// Redo is the undo of this change alone, unless that was undone. It is not listed as a step of its own.
 	Redo string `json:"redo,omitempty"`
-	// Reverts says that it took back other steps. If it left some of their files alone, Reverted names the first that it did not.
+	// Reverts says that it took back other steps. If it did so only in part, Reverted has the first few files that it took back.
 	Reverts  bool  `json:"reverts,omitempty"`
 	Reverted *Diff `json:"reverted,omitempty"`
 }
@@ -61,7 +64,7 @@ func Read(ctx context.Context, kept *history.History, stretch Stretch, bounds Bo
 	if len(done) < len(all) {
 		work.Redo = all[len(all)-1].ID
 	} else if !slices.ContainsFunc(all, func(listed history.Listed) bool { return listed.UndoneBy != "" }) {
-		// What recovery removed is in no run, and is still to be seen.
+		// Nothing was undone. What recovery removed is in no run, so it is shown on its own.
 		done = slices.DeleteFunc(all, func(listed history.Listed) bool { return listed.Recovers == "" })
 		work.Diff, err = Compare(ctx, kept, done, bounds)
 		return work, err
@@ -79,7 +82,7 @@ func trimEnd(changes []history.Listed, matches func(history.Listed) bool) []hist
 	return changes
 }
 
-// stepsOf leaves out each undo that another step's state tells of, so that going back and forth adds nothing to the list.
+// stepsOf leaves out the undos that were undone or that took back one whole step, so going back and forth adds nothing to the list.
 func stepsOf(all []history.Listed) (steps []Step) {
 	ours, single := make(map[string]bool, len(all)), map[string]bool{}
 	for _, listed := range all {

@@ -81,8 +81,11 @@ func attempt(ctx context.Context, h *history.History, planned Change, prepare fu
 	if a.file, err = h.Begin(change); err != nil {
 		return 0, err
 	}
-	if err = a.prepareAndRun(prepare); err == nil {
-		size, err = h.Commit(change, a.out.Len(), false)
+	a.out = history.NewWriter(a.file, a.Record, a.Operations...)
+	err = a.prepareAndRun(prepare)
+	a.Length = a.out.Len()
+	if err == nil {
+		size, err = h.Commit(change, false)
 	}
 	if err != nil {
 		return 0, a.abandon(err)

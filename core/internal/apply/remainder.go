@@ -51,10 +51,10 @@ func (r *rollback) keepRemainder() error {
 
 // keepWhole marks the stored change as finished just as it is.
 func (r *rollback) keepWhole(interrupted bool) error {
-	length, err := r.reader.Length(r.Key)
-	if err = errors.Join(err, r.reader.Close()); err == nil {
-		_, err = r.history.Commit(r.Change, length, interrupted)
+	if err := r.reader.Close(); err != nil {
+		return err
 	}
+	_, err := r.history.Commit(r.Change, interrupted)
 	return err
 }
 

@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hostkeep/hostkeep/core/project"
-	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/internal/history/delta"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -18,7 +17,6 @@ const slowBytes = 1 << 20
 
 // prepare stores the change with its copies, and writes all that is new under hidden staging names.
 func (a *applier) prepare(alongside func() error) error {
-	a.out = history.NewWriter(a.file, a.Record, a.Operations...)
 	if err := a.out.Flush(); err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ import (
 // newFileMode is narrowed by the owner's umask.
 const newFileMode fs.FileMode = 0o666
 
-// Session is one call's work on a plan.
+// Session is one call's work on a plan. With DryRun, the plan is filled in and then discarded.
 type Session struct {
 	Call   *core.Call
 	Plan   *change.Plan
@@ -27,7 +27,7 @@ type Session struct {
 	// SHA256 is that of the file that was last put.
 	SHA256 string
 
-	// done has a few words for each step that did something.
+	// done has a few words for each step that changed something.
 	done  []string
 	notes []string
 	// shown is the payload, and cut says that it is full.
@@ -37,7 +37,7 @@ type Session struct {
 
 // Load reads a file's text as the plan so far leaves it.
 func (s *Session) Load(target *change.Target, encoding string) (*text.Editable, error) {
-	// An edit may bring a file back under the limit, but not one of any size into memory.
+	// A file somewhat over the limit is loaded, since an edit may bring it back under.
 	if target.Size > 2*int64(s.Call.Limits.WriteBytes) {
 		return nil, revision.TooLargeToWrite()
 	}
@@ -48,7 +48,8 @@ func (s *Session) Load(target *change.Target, encoding string) (*text.Editable, 
 	return text.Decode(raw, encoding)
 }
 
-// TextBytes bounds a text while it is edited. It can be longer in UTF-8 than in the file's own encoding, so Put has the exact check.
+// TextBytes bounds a text while it is edited. That is loose, since a text can be
+// longer in UTF-8 than in the file's own encoding. Put has the exact check.
 func (s *Session) TextBytes() int {
 	const mostGrowth = 3
 	return mostGrowth * s.Call.Limits.WriteBytes
@@ -74,7 +75,7 @@ func (s *Session) Note(format string, args ...any) {
 	s.notes = append(s.notes, fmt.Sprintf(format, args...))
 }
 
-// ShowDone adds what Did was last told to the payload.
+// ShowDone adds the words of the last call of Did to the payload.
 func (s *Session) ShowDone() { s.show(s.done[len(s.done)-1] + "\n") }
 
 // ShowDiff adds a file's diff to the payload, as far as that has room.
@@ -95,13 +96,10 @@ func (s *Session) show(lines string) {
 	s.cut = len(fitting) < len(lines)
 }
 
-// Answer ends the work on the plan.
+// Answer sets the plan's summary, discards a dry run's plan, and returns the payload with the notes.
 func (s *Session) Answer() (answer core.Answer) {
 	const named = 3
-	s.Plan.Summary = strings.Join(s.done[:min(len(s.done), named)], ", ")
-	if len(s.done) > named {
-		s.Plan.Summary += fmt.Sprintf(" and %d more", len(s.done)-named)
-	}
+	s.Plan.Summary = text.FirstFew(s.done, named)
 	if s.shown.Len() > 0 {
 		answer = core.Text(s.shown.String())
 	}
@@ -115,7 +113,8 @@ func (s *Session) Answer() (answer core.Answer) {
 	return answer.Notes(s.notes)
 }
 
-// Reword says in which part of a call a refusal arose. Any other error stays as it is, for the owner's log.
+// Reword puts words before a refusal's message, to say which part of a call it is about.
+// Any other error stays as it is, for the owner's log.
 func Reword(err error, format string, args ...any) error {
 	refused, isRefusal := errors.AsType[*refusal.Error](err)
 	if !isRefusal {

@@ -1,4 +1,4 @@
-// Package manifest is how a project's visible entries stood at one moment: their
+// Package manifest lists a project's visible entries at one moment: their
 // paths, with enough of their metadata to tell later which have changed.
 package manifest
 
@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/ports"
@@ -19,7 +18,7 @@ import (
 // Manifest has files, folders and links in the order of a walk.
 type Manifest []Entry
 
-// Entry is one of them. Its Kind is [ports.Absent] where nothing is.
+// Entry is a path with its stamp. Its Kind is [ports.Absent] where nothing is.
 type Entry struct {
 	Path project.Path
 	Stamp
@@ -56,7 +55,7 @@ func (m *Manifest) Add(path project.Path, info ports.Info) {
 	}
 }
 
-// MarkUnlisted is for the folder that was added last, when the walk cannot enter it.
+// MarkUnlisted notes that the walk cannot enter a folder, which must be the entry that was added last.
 func (m Manifest) MarkUnlisted(folder project.Path) {
 	if last := len(m) - 1; last >= 0 && m[last].Path == folder {
 		m[last].Unlisted = true
@@ -66,9 +65,10 @@ func (m Manifest) MarkUnlisted(folder project.Path) {
 // compare sorts a folder as if its path ended in "/", as a walk does.
 func compare(a, b Entry) int {
 	shared := min(len(a.Path), len(b.Path))
-	return cmp.Or(strings.Compare(string(a.Path[:shared]), string(b.Path[:shared])), cmp.Compare(a.byteAt(shared), b.byteAt(shared)), len(a.Path)-len(b.Path))
+	return cmp.Or(cmp.Compare(a.Path[:shared], b.Path[:shared]), cmp.Compare(a.byteAt(shared), b.byteAt(shared)), len(a.Path)-len(b.Path))
 }
 
+// byteAt reads past the path's end as "/" for a folder, and as 0 for all else.
 func (e Entry) byteAt(i int) byte {
 	switch {
 	case i < len(e.Path):
@@ -79,25 +79,17 @@ func (e Entry) byteAt(i int) byte {
 	return 0
 }
 
-// Index returns the place of the entry at a path, or -1.
-func (m Manifest) Index(path project.Path) int {
-	for _, kind := range [...]ports.Kind{ports.RegularFile, ports.Directory} {
-		if at, found := slices.BinarySearchFunc(m, Entry{path, Stamp{Kind: kind}}, compare); found {
-			return at
-		}
-	}
-	return -1
-}
-
 // Find returns the entry at a path.
 func (m Manifest) Find(path project.Path) Entry {
-	if at := m.Index(path); at >= 0 {
-		return m[at]
+	for _, kind := range [...]ports.Kind{ports.RegularFile, ports.Directory} {
+		if at, found := slices.BinarySearchFunc(m, Entry{path, Stamp{Kind: kind}}, compare); found {
+			return m[at]
+		}
 	}
 	return Entry{Path: path}
 }
 
-// Pairs yields the places of each entry in two manifests, with -1 for the one that lacks it.
+// Pairs yields the indexes of each entry in two manifests, with -1 for the one that lacks it.
 // A file that became a folder, or the reverse, is two entries.
 func Pairs(before, after Manifest) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
@@ -122,7 +114,7 @@ func Pairs(before, after Manifest) iter.Seq2[int, int] {
 	}
 }
 
-// Changed yields each entry that differs between two manifests, as the later one has it if it does.
+// Changed yields each entry that differs between two manifests: the later version, or the earlier if it is gone.
 func Changed(before, after Manifest) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		for b, a := range Pairs(before, after) {
@@ -138,9 +130,6 @@ func Changed(before, after Manifest) iter.Seq[Entry] {
 
 // After this header each entry is its path, a NUL and its stamp. One more NUL ends them.
 const header = "hostkeep manifest 2\x00"
-
-// ErrFormat is the error for what is not an encoded manifest.
-var ErrFormat = errors.New("not a manifest that this Hostkeep reads")
 
 // stampBytes is what a stamp takes: four numbers of eight bytes, the mode, the kind and a flag.
 const stampBytes = 4*8 + 4 + 1 + 1
@@ -195,7 +184,8 @@ func Decode(encoded []byte) (m Manifest, rest []byte, err error) {
 		if len(rest) < stampBytes {
 			break
 		}
-		m, rest = append(m, Entry{project.Path(path), stampFrom(rest)}), rest[stampBytes:]
+		m = append(m, Entry{project.Path(path), stampFrom(rest)})
+		rest = rest[stampBytes:]
 	}
-	return nil, nil, ErrFormat
+	return nil, nil, errors.New("not a manifest that this Hostkeep reads")
 }

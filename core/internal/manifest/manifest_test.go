@@ -30,8 +30,8 @@ func TestEntriesAreFoundInTheOrderOfAWalk(t *testing.T) {
 		w.Put(path, "1")
 	}
 	before := take(t, w)
-	for i, entry := range before {
-		if before.Index(entry.Path) != i {
+	for _, entry := range before {
+		if before.Find(entry.Path) != entry {
 			t.Errorf("%s is not found", entry.Path)
 		}
 	}

@@ -1,7 +1,7 @@
 // Package delta describes the difference between two states of a project's files. It touches no disk.
 //
 // Read step.go and state.go for what a difference is, then tree.go for how one is built up, and replay.go for
-// how several are added together. schedule.go turns one into the filesystem calls of operation.go.
+// how several are added together. schedule.go turns one into filesystem calls.
 // compare.go and show.go put one into words. content.go has helpers for files' bytes.
 package delta
 
