@@ -19,7 +19,7 @@ import (
 
 const defaultListen = "127.0.0.1:7411"
 
-// Resolve checks what lies outside the projects, and fills in the defaults that core does not have.
+// Resolve checks all settings but those of the projects, and fills in the defaults that core does not have.
 func Resolve(c Config) (Config, error) {
 	c.Listen = cmp.Or(c.Listen, defaultListen)
 	c.PublicURL = strings.TrimSuffix(c.PublicURL, "/")

@@ -11,7 +11,8 @@ import (
 	"github.com/hostkeep/hostkeep/internal/system"
 )
 
-// Shareable is a report for strangers. It is built from Hostkeep's own fixed words
+// Shareable is a report for a public bug tracker.
+// It is built from Hostkeep's own fixed words
 // and from counts alone, so no setting's value, name, path or address can be in it.
 func (e *Examination) Shareable() string {
 	checks, settings := map[string]int{}, map[string]int{}

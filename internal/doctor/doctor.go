@@ -110,7 +110,7 @@ func (e *Examination) warn(topic, text, fix string) { e.add(Finding{Risky, topic
 func (e *Examination) fail(topic, text, fix string) { e.add(Finding{Broken, topic, text, fix}) }
 func (e *Examination) add(finding Finding)          { e.Findings = append(e.Findings, finding) }
 
-// openToOthers goes by mode, which says nothing on Windows.
+// openToOthers reports whether a path's mode has one of the bits. It is false on Windows, where modes mean nothing.
 func openToOthers(path string, bits os.FileMode) bool {
 	info, err := os.Stat(path)
 	return err == nil && runtime.GOOS != "windows" && info.Mode()&bits != 0

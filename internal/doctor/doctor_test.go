@@ -2,8 +2,6 @@ package doctor_test
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -104,19 +102,5 @@ func TestDiagnosticsHoldNoValueNamePathOrAddress(t *testing.T) {
 	}
 	if t.Failed() || strings.Contains(report, "PRIVATE") || strings.Contains(report, t.Name()) || strings.Contains(report, "demo") {
 		t.Errorf("the report is:\n%s", report)
-	}
-}
-
-func TestSecurityTxtIsServedOnlyWithAContact(t *testing.T) {
-	w := testkit.New(t)
-	for contact, want := range map[string]string{"": "Not Found", "mailto:security@example.com": "Contact: mailto:security@example.com\nExpires: "} {
-		w.Configure(testkit.Map{"security_contact": contact}, nil)
-		handler, err := w.Open().Keeper.Handler("")
-		testkit.Must(t, err)
-		reply := httptest.NewRecorder()
-		handler.ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://localhost/.well-known/security.txt", nil))
-		if !strings.Contains(reply.Body.String(), want) {
-			t.Errorf("with %q: %s", contact, reply.Body)
-		}
 	}
 }

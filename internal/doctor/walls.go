@@ -108,7 +108,7 @@ func (p *testProject) crash(program string) {
 	defer ended()
 	var waiting sync.WaitGroup
 	waiting.Go(func() {
-		_ = copier.Wait() // what it left tells what it did
+		_ = copier.Wait() // its exit status does not matter, only the files that it left
 		ended()
 	})
 	for p.count(".") == top && running.Err() == nil {

@@ -48,8 +48,8 @@ type backupEntry struct {
 	Source  string `yaml:"source,omitempty"`
 }
 
-// BackedUp returns the packs that a backup holds, which are none while the module is off. They are
-// those installed, and the built-in ones that the owner enabled.
+// BackedUp returns the packs that a backup holds: the installed ones, and the built-in
+// ones that the owner enabled. There are none while the module is off.
 func (l *Library) BackedUp() (all []Candidate, err error) {
 	listed, err := l.List()
 	if errors.Is(err, ErrOff) {

@@ -34,7 +34,7 @@ var (
 	plainVariable = lazy.Regexp(`^[A-Za-z_]\w*$`)
 )
 
-// taskKeys are all that a pack may set. A key that tasks gain later is the owner's alone until it is listed here.
+// taskKeys are all that a pack may set. A key that is added to tasks later is refused until it is listed here.
 var taskKeys = strings.Fields("description run params timeout env reads writes network network[]")
 
 // checkTask refuses what a pack may not ask for, and what no project could run. The error starts with the key at fault.

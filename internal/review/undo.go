@@ -15,7 +15,9 @@ type Rules func(history.Record) (*project.Project, error)
 
 // Undo is the owner's undo_change, for [core.Keeper.Perform]: it takes back any client's changes, in any folder.
 func Undo(h *history.History, undo change.Undo, rules Rules) core.Tool {
-	return core.Actor(core.Spec{Name: "undo_change", NoProject: true}, func(_ context.Context, call *core.Call, _ struct{}) (core.Action, error) {
+	// hostkeep call has the same client name as hostkeep undo, and must not share a grant with it.
+	spec := core.Spec{Name: "undo_change", NoProject: true, GrantSubject: ports.OwnerUndo}
+	return core.Actor(spec, func(_ context.Context, call *core.Call, _ struct{}) (core.Action, error) {
 		fill := func(plan *change.Plan) (core.Answer, error) {
 			notes, err := undo.Fill(h, plan)
 			return core.Answer{}.Notes(notes), err

@@ -20,7 +20,7 @@ func (s *survey) cargo() {
 		s.env["RUSTUP_HOME"] = s.short(rustup)
 		s.addReads(rustup)
 	}
-	// Cargo's home as a whole holds its credentials.
+	// Only parts of Cargo's home are admitted, since it also holds the credentials.
 	s.env["CARGO_HOME"] = s.short(home)
 	s.addReads(filepath.Join(home, "bin"), filepath.Join(home, "registry"), filepath.Join(home, "git"))
 	s.addScratch("target")
@@ -43,7 +43,7 @@ func (s *survey) cargo() {
 	}
 }
 
-// cargoHosts goes by the indexes that Cargo has used, since it has no stable way to be asked.
+// cargoHosts reads the registries from the indexes that Cargo has downloaded, since no stable command of it lists them.
 func (s *survey) cargoHosts(home string) []string {
 	var addresses []string
 	indexes, _ := os.ReadDir(filepath.Join(home, "registry", "index")) // it has downloaded nothing yet

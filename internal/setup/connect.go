@@ -76,7 +76,7 @@ func NewEntry(configFile string) (Entry, error) {
 func (c Client) settings(entry Entry, earlier any) settings {
 	merged, env := settings{}, settings{}
 	maps.Copy(merged, c.defaults)
-	// What goes with an address, such as a token, makes Codex refuse its whole file when there is also a command.
+	// An earlier entry with a url is dropped: Codex refuses its whole file if keys such as a token's are beside a command.
 	if earlier, ok := earlier.(settings); ok && earlier["url"] == nil {
 		maps.Copy(merged, earlier)
 	}

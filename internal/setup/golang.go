@@ -77,7 +77,7 @@ func (s *survey) goModules(downloads, proxies, checksums, private string) {
 	s.env["GOPROXY"] = strings.Join(slices.Concat([]string{local}, remote), ",")
 	hosts, env := s.hosts(remote...), map[string]string{}
 	if database := strings.Fields(checksums); len(hosts) > 0 && len(database) > 0 {
-		// It is "off", or a name with perhaps a key, and then perhaps an address.
+		// GOSUMDB is "off", or a name with perhaps a key, and then perhaps an address.
 		if name, _, _ := strings.Cut(database[0], "+"); name != "off" {
 			hosts = s.hosts(slices.Concat(remote, []string{"https://" + name}, database[1:])...)
 		}

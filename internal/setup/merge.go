@@ -14,7 +14,7 @@ import (
 	"github.com/tailscale/hujson"
 )
 
-// settings is part of another program's file, whose shape is not ours to know.
+// settings is part of another program's file, which may hold any keys.
 type settings = map[string]any
 
 // mergeJSON replaces Hostkeep's entry in a section of a file. It keeps comments, trailing commas, order and layout.

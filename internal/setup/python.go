@@ -118,7 +118,7 @@ func (s *survey) admitInterpreter(link string) {
 	for _, library := range libraries {
 		s.addReads(filepath.Dir(library))
 		s.addInstallation(installation)
-		// Version managers link a short name to the installation, and the environment goes by that.
+		// Version managers link a short name to the installation, and the environment uses that name.
 		if alias := filepath.Dir(filepath.Dir(link)); system.RealPath(alias) == installation {
 			s.addInstallation(alias)
 		}

@@ -65,7 +65,7 @@ func (s *survey) addInstallation(folder string) {
 	}
 	switch {
 	case len(parts) < 2 || !s.isOwnFolder(folder):
-		// With a bin alone it is a collection of programs, such as GOPATH.
+		// A folder with nothing but a bin, such as GOPATH, is a collection of programs and not an installation.
 	case s.holdsCredential(folder):
 		s.addReads(slices.DeleteFunc(parts, s.holdsCredential)...)
 	default:
@@ -95,7 +95,7 @@ func (s *survey) holdsCredential(folder string) bool {
 		})
 }
 
-// within goes by spelling alone.
+// within compares the paths as they are written, and follows no link.
 func within(path, folder string) bool {
 	below, err := filepath.Rel(folder, path)
 	return err == nil && filepath.IsLocal(below)

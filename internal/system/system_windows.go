@@ -37,7 +37,7 @@ func WriteDenied(folder string) bool {
 
 // FolderWarning says what the owner should know about where a project lies.
 func FolderWarning(root string) string {
-	// A folder that exists may still not be pinned, as when it lies behind a mount point.
+	// A folder can exist and still not be opened safely, as when it is behind a mount point.
 	folder, err := ntfs.New().OpenRoot(root)
 	if err != nil {
 		return "its folder cannot be held, so it is unavailable: " + err.Error()

@@ -25,7 +25,7 @@ type configured struct {
 	projects []*project.Project
 	// ownPaths are Hostkeep's state and configuration, which no client may reach.
 	ownPaths []string
-	// tasks are the owner's own, and defaults are their task_defaults. Both go by project name.
+	// tasks are the owner's own, and defaults are their task_defaults. Both are keyed by project name.
 	tasks    map[string][]*tasks.Task
 	defaults map[string]tasks.Defaults
 	// notice names the settings that wait for a restart.

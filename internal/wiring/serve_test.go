@@ -1,6 +1,9 @@
 package wiring_test
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/hostkeep/hostkeep/core"
@@ -18,5 +21,19 @@ func TestAKeyCanBeGivenTheScopeOfEveryTool(t *testing.T) {
 	}
 	if all, keyed := offered(core.ScopeAll), offered(wiring.Scopes()...); keyed != all {
 		t.Errorf("a key can reach %d of %d tools", keyed, all)
+	}
+}
+
+func TestSecurityTxtIsServedOnlyWithAContact(t *testing.T) {
+	w := testkit.New(t)
+	for contact, want := range map[string]string{"": "Not Found", "mailto:security@example.com": "Contact: mailto:security@example.com\nExpires: "} {
+		w.Configure(testkit.Map{"security_contact": contact}, nil)
+		handler, err := w.Open().Keeper.Handler("")
+		testkit.Must(t, err)
+		reply := httptest.NewRecorder()
+		handler.ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://localhost/.well-known/security.txt", nil))
+		if !strings.Contains(reply.Body.String(), want) {
+			t.Errorf("with %q: %s", contact, reply.Body)
+		}
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/hostkeep/hostkeep/internal/history"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/review"
-	"github.com/hostkeep/hostkeep/ports"
 )
 
 // ownerClient is the journal's name for the owner at the command line.
@@ -27,8 +26,6 @@ func (k *Keeper) Undo(ctx context.Context, undo change.Undo, autoApprove bool) c
 			p.Approval = project.Auto
 		}
 	}))
-	// hostkeep call has the same client name, and must not share a grant with it.
-	tool.GrantSubject = ports.OwnerUndo
 	return k.Perform(ctx, core.Unrestricted(ownerClient), tool, nil)
 }
 

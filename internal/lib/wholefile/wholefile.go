@@ -1,4 +1,4 @@
-// Package wholefile replaces one of the owner's own files, outside any project, so that it is never seen half written.
+// Package wholefile writes the owner's own files, outside any project, so that a failure leaves none half written.
 package wholefile
 
 import (
