@@ -68,7 +68,7 @@ func (desktop) Capture(ctx context.Context, id ports.WindowID) (*image.RGBA, err
 }
 
 func draw(handle windows.HWND) (*image.RGBA, error) {
-	defer realPixels()()
+	defer useRealPixels()()
 	size := boundsOf(handle).Size()
 	if area := size.X * size.Y; area == 0 || area > mostPixels {
 		return nil, fmt.Errorf("a window of %dx%d pixels cannot be drawn", size.X, size.Y)

@@ -35,8 +35,8 @@ type desktop struct{}
 // New returns the desktop on which this process runs. It does no I/O.
 func New() (ports.Desktop, error) { return desktop{}, nil }
 
-// realPixels stops Windows from scaling this goroutine's coordinates until the result is called.
-func realPixels() (restore func()) {
+// useRealPixels stops Windows from scaling this goroutine's coordinates until the result is called.
+func useRealPixels() (restore func()) {
 	runtime.LockOSThread()
 	before, _, _ := setThreadDpiAwarenessContext.Call(perMonitorAware)
 	return func() {
@@ -54,7 +54,7 @@ var collect = sync.OnceValue(func() uintptr {
 })
 
 func (desktop) Windows() ([]ports.Window, error) {
-	defer realPixels()()
+	defer useRealPixels()()
 	var handles []windows.HWND
 	var pinner runtime.Pinner // The stack can move during a callback.
 	pinner.Pin(&handles)
@@ -74,6 +74,7 @@ func (desktop) Windows() ([]ports.Window, error) {
 	return found, nil
 }
 
+// switchable is true of a window that Alt+Tab would offer.
 func switchable(handle windows.HWND) bool {
 	// A suspended app, or a window on another virtual desktop, is visible but cloaked.
 	var cloaked uint32
@@ -99,7 +100,7 @@ func minimized(handle windows.HWND) bool {
 	return uint32(iconic) != 0
 }
 
-// ownerOf fills in what the window's process says. One that will not say outranks us.
+// ownerOf describes the window's process. One that cannot be asked is taken to have higher rights than Hostkeep.
 func ownerOf(handle windows.HWND) ports.Window {
 	window := ports.Window{ID: ports.WindowID{Handle: uint64(handle)}, Outranks: true}
 	_, _ = windows.GetWindowThreadProcessId(handle, &window.ID.Process)

@@ -43,6 +43,11 @@ const (
 	rootWindow                                       = 2 // GA_ROOT
 )
 
+// modifiers would change the meaning of our input while the owner holds one down.
+var modifiers = []uintptr{
+	windows.VK_SHIFT, windows.VK_CONTROL, windows.VK_MENU, windows.VK_LWIN, windows.VK_RWIN, windows.VK_LBUTTON, windows.VK_RBUTTON,
+}
+
 // event is INPUT with the largest member of its union, MOUSEINPUT.
 type event struct {
 	kind  uint32
@@ -65,9 +70,10 @@ func keyEvent(key, scan uint16, flags uint32) event {
 	return e
 }
 
-// inject sends events as one batch, into which the owner's own cannot fall.
+// inject sends events as one batch, so that the owner's own input cannot come between them.
 func inject(events ...event) error {
-	if sent, _, err := sendInput.Call(uintptr(len(events)), uintptr(unsafe.Pointer(&events[0])), unsafe.Sizeof(events[0])); int(uint32(sent)) != len(events) {
+	sent, _, err := sendInput.Call(uintptr(len(events)), uintptr(unsafe.Pointer(&events[0])), unsafe.Sizeof(events[0]))
+	if int(uint32(sent)) != len(events) {
 		return fmt.Errorf("the desktop takes no input, as when it is locked (%w)", err)
 	}
 	return nil
@@ -96,14 +102,14 @@ func (desktop) Focus(ctx context.Context, id ports.WindowID) error {
 	}
 }
 
-// injectInto is the only way by which a key or click leaves. Windows gives input
+// injectInto sends every key and click. Windows gives input
 // to whatever is in front, so that is checked last.
 func injectInto(id ports.WindowID, events []event) error {
 	handle, err := handleOf(id)
 	if err != nil {
 		return err
 	}
-	for _, key := range [...]uintptr{windows.VK_SHIFT, windows.VK_CONTROL, windows.VK_MENU, windows.VK_LWIN, windows.VK_RWIN, windows.VK_LBUTTON, windows.VK_RBUTTON} {
+	for _, key := range modifiers {
 		if state, _, _ := getAsyncKeyState.Call(key); state&0x8000 != 0 {
 			return ports.ErrKeysHeld
 		}
@@ -145,6 +151,7 @@ var namedKeys = map[string]uint16{
 	"pagedown": windows.VK_NEXT, "up": windows.VK_UP, "down": windows.VK_DOWN, "left": windows.VK_LEFT, "right": windows.VK_RIGHT,
 }
 
+// virtualKey takes a named key, a function key, a letter or a digit.
 func virtualKey(name string) uint16 {
 	if key, named := namedKeys[name]; named {
 		return key
@@ -170,7 +177,7 @@ func metric(index uintptr) int {
 }
 
 func (desktop) Click(id ports.WindowID, click ports.Click) error {
-	defer realPixels()()
+	defer useRealPixels()()
 	handle, err := handleOf(id)
 	if err != nil {
 		return err
@@ -189,8 +196,9 @@ func (desktop) Click(id ports.WindowID, click ports.Click) error {
 	}
 	// The screen is 65,536 steps across; this aims at the middle of the pixel.
 	steps := func(pixel, of int) int32 { return int32((pixel<<16 + 1<<15) / of) }
+	x, y := steps(at.X-corner.X, screen.Dx()), steps(at.Y-corner.Y, screen.Dy())
 	mouse := func(flags uint32) event {
-		return event{mouse: mouseInput{x: steps(at.X-corner.X, screen.Dx()), y: steps(at.Y-corner.Y, screen.Dy()), flags: moveOnAnyScreen | flags}}
+		return event{mouse: mouseInput{x: x, y: y, flags: moveOnAnyScreen | flags}}
 	}
 	events := []event{mouse(0), mouse(button), mouse(button << 1)}
 	if click.Double {

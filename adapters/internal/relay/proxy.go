@@ -32,8 +32,8 @@ type Dial func(ctx context.Context, host string, port uint16) (io.ReadWriteClose
 // Proxy serves an HTTP proxy, one request to a connection. It follows no redirect: the client
 // does, and so asks for the next host. It returns when ctx is done and all connections are closed.
 func Proxy(ctx context.Context, listener net.Listener, dial Dial) {
-	serve(ctx, listener, func(near net.Conn) {
-		limited := &io.LimitedReader{R: near, N: mostHeaderBytes}
+	serve(ctx, listener, func(client net.Conn) {
+		limited := &io.LimitedReader{R: client, N: mostHeaderBytes}
 		sent := bufio.NewReader(limited)
 		request, err := http.ReadRequest(sent)
 		if err != nil {
@@ -43,53 +43,54 @@ func Proxy(ctx context.Context, listener net.Listener, dial Dial) {
 		tunnel := request.Method == http.MethodConnect
 		port, err := strconv.ParseUint(cmp.Or(request.URL.Port(), "80"), 10, 16)
 		if err != nil || !tunnel && (request.URL.Scheme != "http" || port == httpsPort) {
-			refuse(near, http.StatusBadRequest, "this proxy takes CONNECT, and requests for http:// addresses")
+			refuse(client, http.StatusBadRequest, "this proxy takes CONNECT, and requests for http:// addresses")
 			return
 		}
 		host := request.URL.Hostname()
-		far, err := dial(ctx, host, uint16(port))
+		server, err := dial(ctx, host, uint16(port))
 		switch {
 		case errors.Is(err, ports.ErrNotAdmitted):
-			refuse(near, http.StatusForbidden, err.Error())
+			refuse(client, http.StatusForbidden, err.Error())
 		case err != nil:
-			refuse(near, http.StatusBadGateway, err.Error())
+			refuse(client, http.StatusBadGateway, err.Error())
 		case tunnel:
-			_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n") // A client that has gone is noticed next.
-			join(ctx, near, far, func() (io.Reader, error) { return checkServerName(near, sent, host, port == httpsPort) })
+			_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n") // A client that has gone is noticed next.
+			join(ctx, client, server, func() (io.Reader, error) { return checkServerName(client, sent, host, port == httpsPort) })
 		default:
-			pass(ctx, request, near, far)
+			forwardRequest(ctx, request, client, server)
 		}
 	})
 }
 
-func refuse(near io.Writer, status int, reason string) {
+func refuse(client io.Writer, status int, reason string) {
 	reason = "Hostkeep: " + reason + "\n"
-	_, _ = fmt.Fprintf(near, "HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s", status, http.StatusText(status), len(reason), reason)
+	_, _ = fmt.Fprintf(client, "HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s",
+		status, http.StatusText(status), len(reason), reason)
 }
 
-// pass sends one plain request on, under the name that was dialled, and its answer back.
-func pass(ctx context.Context, request *http.Request, near io.Writer, far io.ReadWriteCloser) {
-	defer far.Close()
-	defer context.AfterFunc(ctx, func() { _ = far.Close() })()
+// forwardRequest sends one plain request on, under the name that was dialled, and its answer back.
+func forwardRequest(ctx context.Context, request *http.Request, client io.Writer, server io.ReadWriteCloser) {
+	defer server.Close()
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	request.Close = true
 	for _, header := range []string{"Connection", "Proxy-Connection", "Proxy-Authorization", "Expect"} {
 		request.Header.Del(header)
 	}
-	if request.Write(far) == nil {
-		_, _ = io.Copy(near, far) // The client sees for itself that an answer is cut short.
+	if request.Write(server) == nil {
+		_, _ = io.Copy(client, server) // The client sees for itself that an answer is cut short.
 	}
 }
 
 // checkServerName returns all that the client sends, if that is not a TLS connection for another
 // host. Many sites share an address, and the name in the handshake chooses among them.
-func checkServerName(near net.Conn, sent *bufio.Reader, host string, needsTLS bool) (io.Reader, error) {
+func checkServerName(client net.Conn, sent *bufio.Reader, host string, needsTLS bool) (io.Reader, error) {
 	if first, err := sent.Peek(1); !needsTLS && (err != nil || first[0] != tlsHandshake) {
 		return sent, nil
 	}
 	_, notLiteral := netip.ParseAddr(host)
 	var seen bytes.Buffer
 	matches := false
-	_ = tls.Server(readOnly{near, io.TeeReader(sent, &seen)}, &tls.Config{ //nolint:noctx // Closing near ends it.
+	_ = tls.Server(readOnly{client, io.TeeReader(sent, &seen)}, &tls.Config{ //nolint:noctx // Closing the connection ends it.
 		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 			matches = strings.EqualFold(hello.ServerName, strings.TrimSuffix(host, ".")) || hello.ServerName == "" && notLiteral == nil
 			return nil, io.EOF
@@ -101,7 +102,7 @@ func checkServerName(near net.Conn, sent *bufio.Reader, host string, needsTLS bo
 	return io.MultiReader(&seen, sent), nil
 }
 
-// readOnly lets the TLS package read a greeting, and drops its reply.
+// readOnly lets the TLS package read a ClientHello, and drops its reply.
 type readOnly struct {
 	net.Conn
 	from io.Reader

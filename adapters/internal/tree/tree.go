@@ -11,16 +11,9 @@ import (
 // An Entry is something that [Walk] found.
 type Entry struct {
 	fs.FileInfo
-	// In is the folder that holds it, and Folders are the names that lead there.
-	In      *os.Root
+	// in is the folder that holds it, and Folders are the names that lead there.
+	in      *os.Root
 	Folders []string
-}
-
-// Grant gives the owner those of the permissions that the entry lacks.
-func (e Entry) Grant(permissions fs.FileMode) {
-	if e.Mode()&permissions != permissions {
-		_ = e.In.Chmod(e.Name(), e.Mode()|permissions) // Whoever needs them fails next, with the reason.
-	}
 }
 
 // Walk visits what lies below top, and enters the folders for which visit returns true.
@@ -64,7 +57,7 @@ func Remove(parent *os.Root, name string) error {
 	return parent.RemoveAll(name)
 }
 
-// flatten opens up every folder below top, and moves those that lie deep into top itself.
+// flatten gives the owner full access to every folder below top, and moves those that lie deep into top itself.
 func flatten(top *os.Root) {
 	const deepest = 64
 	for queue := []string{"."}; len(queue) > 0; queue = queue[1:] {
@@ -76,7 +69,9 @@ func flatten(top *os.Root) {
 			if !entry.IsDir() {
 				return false
 			}
-			entry.Grant(0o700)
+			if entry.Mode()&0o700 != 0o700 {
+				_ = entry.in.Chmod(entry.Name(), entry.Mode()|0o700) // If this fails, so does the removal, with the reason.
+			}
 			if len(entry.Folders) < deepest {
 				return true
 			}

@@ -79,7 +79,7 @@ func reader[A request](f *family, name, description string, read func(*repo, con
 		if err != nil {
 			return core.Answer{}, err
 		}
-		return r.withNotes(answer), r.CheckUnmoved()
+		return answer.Notes(r.notes), r.CheckUnmoved()
 	}
 	return core.Reader(core.Spec{Name: name, Description: description}, timeLimited(run))
 }

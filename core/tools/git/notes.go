@@ -12,37 +12,24 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// notes collects what an answer says beside its payload.
-type notes struct {
-	facts []string
-	// incomplete says that something was left out, so the answer must not say that there was nothing.
-	incomplete bool
-}
-
-func (n *notes) note(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(n.facts, note) {
-		n.facts = append(n.facts, note)
+// note adds to what the answer says beside its payload.
+func (r *repo) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(r.notes, note) {
+		r.notes = append(r.notes, note)
 	}
 }
 
 // noteAbout says something of the paths, if there are any.
-func (n *notes) noteAbout(paths []project.Path, what string) {
+func (r *repo) noteAbout(paths []project.Path, what string) {
 	if len(paths) > 0 {
-		n.note("%s: %s", what, firstFew(paths))
+		r.note("%s: %s", what, firstFew(paths))
 	}
 }
 
 // noteSkipped is noteAbout for paths that the answer leaves out.
-func (n *notes) noteSkipped(paths []project.Path, why string) {
-	n.noteAbout(paths, why)
-	n.incomplete = n.incomplete || len(paths) > 0
-}
-
-func (n *notes) withNotes(answer core.Answer) core.Answer {
-	for _, note := range n.facts {
-		answer = answer.With("note", note)
-	}
-	return answer
+func (r *repo) noteSkipped(paths []project.Path, why string) {
+	r.noteAbout(paths, why)
+	r.incomplete = r.incomplete || len(paths) > 0
 }
 
 // noteNothing says that there was nothing, unless something was left out or the client seems to mean another path.

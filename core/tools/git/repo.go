@@ -19,7 +19,6 @@ type repo struct {
 	*safegit.Repository
 	*family
 	pathMap
-	notes
 	call *core.Call
 	// scope is the file or folder that the call is about.
 	scope project.Path
@@ -29,6 +28,10 @@ type repo struct {
 	attributeFiles map[project.Path]string
 	// pack has the new objects that git cannot read yet.
 	pack *objects.Pack
+
+	notes []string
+	// incomplete says that something was left out, so the answer must not say that there was nothing.
+	incomplete bool
 }
 
 // open opens the repository that holds a path: the project's own, or the innermost submodule above the path.

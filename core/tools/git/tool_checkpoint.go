@@ -110,5 +110,5 @@ func (r *repo) saveCheckpoint(ctx context.Context, checkpoint newCommit) (core.A
 	answer := core.Answer{}.With("checkpoint", ref).With("commit", id).With("files", strconv.Itoa(len(checkpoint.files))).
 		Note("the owner gets the files back by running, in the project's folder: git restore --overlay --source=%s -- .", ref).
 		Note("git_restore, git_diff and git_show take the checkpoint as ref; ignored and hidden files are not in it")
-	return r.withNotes(answer), nil
+	return answer.Notes(r.notes), nil
 }

@@ -162,7 +162,7 @@ func (r *repo) addChanges(ctx context.Context, c *pendingCommit, entries []*entr
 	}
 	if len(c.differences) == 0 {
 		refused := refusal.New(refusal.NotFound, "there is nothing to commit here; git_status lists the changed files, without the ignored ones")
-		refused.Facts = r.withNotes(core.Answer{}).Facts
+		refused.Facts = core.Answer{}.Notes(r.notes).Facts
 		return refused
 	}
 	return nil
@@ -227,5 +227,5 @@ func (r *repo) saveCommit(ctx context.Context, c *pendingCommit) (core.Answer, e
 	_ = r.UpdateIndex("-q", "--ignore-submodules", "--unmerged", "--refresh").Stream(ctx, nil)
 
 	answer := r.listChanges(c.differences).With("commit", c.id).With("branch", quote.Name(c.branch.name))
-	return r.withNotes(answer.With("files", strconv.Itoa(len(c.differences)))), nil
+	return answer.With("files", strconv.Itoa(len(c.differences))).Notes(r.notes), nil
 }

@@ -61,7 +61,7 @@ func (f *family) restore(ctx context.Context, call *core.Call, args restoreArgs)
 	}
 	answer := r.listChanges(differences).With("files", strconv.Itoa(len(differences)))
 	return func(plan *change.Plan) (core.Answer, error) {
-		return r.withNotes(answer), planRestore(plan, commit, differences, contents)
+		return answer.Notes(r.notes), planRestore(plan, commit, differences, contents)
 	}, nil
 }
 

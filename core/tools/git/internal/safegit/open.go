@@ -21,6 +21,7 @@ package safegit
 import (
 	"context"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -44,7 +45,7 @@ type Opener struct {
 	// storeFolder holds the scratch folders.
 	storeFolder string
 
-	installation installationCache
+	installation atomic.Pointer[installation]
 	// linkFree remembers the object folders in which no link was found.
 	linkFree *statcache.Cache
 }
@@ -95,7 +96,7 @@ func (o *Opener) open(ctx context.Context, call *core.Call, found *layout) (_ *R
 	if r.Scratch, err = newScratch(r.WorkTree.machine, o.storeFolder, call.ScratchGroup()); err != nil {
 		return nil, err
 	}
-	git, err := o.installation.get(ctx, r)
+	git, err := r.findGit(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
@@ -24,38 +23,32 @@ type installation struct {
 	program ports.Program
 	// systemFiles hold the settings for all users.
 	systemFiles []string
-}
-
-// installationCache saves asking git in every call.
-type installationCache struct {
-	mu sync.Mutex
-	// onPath is the program that was asked.
+	// onPath is the program that was asked, and expires is when it will be asked again.
 	onPath  string
 	expires time.Time
-	installation
 }
 
-func (c *installationCache) get(ctx context.Context, r *Repository) (installation, error) {
+// findGit looks for git on the PATH in every call, but seldom asks it about its installation.
+func (r *Repository) findGit(ctx context.Context) (*installation, error) {
 	program, err := r.opener.starter.Program("git")
 	if errors.Is(err, ports.ErrNoProgram) || program.Batch {
-		return installation{}, refusal.New(refusal.Unavailable, "git is not installed, or not on Hostkeep's PATH; ask the owner to install it")
+		return nil, refusal.New(refusal.Unavailable, "git is not installed, or not on Hostkeep's PATH; ask the owner to install it")
 	} else if err != nil {
-		return installation{}, err
+		return nil, err
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.onPath != program.Target || r.call.Now().After(c.expires) {
-		found, err := r.askInstallation(ctx, program)
-		if err != nil {
-			return installation{}, err
-		}
-		c.onPath, c.expires, c.installation = program.Target, r.call.Now().Add(installationLifetime), found
+	if known := r.opener.installation.Load(); known != nil && known.onPath == program.Target && !r.call.Now().After(known.expires) {
+		return known, nil
 	}
-	return c.installation, nil
+	found, err := r.askInstallation(ctx, program)
+	if err == nil {
+		r.opener.installation.Store(found)
+	}
+	return found, err
 }
 
 // askInstallation makes the only runs that are never confined. They are given no repository.
-func (r *Repository) askInstallation(ctx context.Context, program ports.Program) (found installation, err error) {
+func (r *Repository) askInstallation(ctx context.Context, program ports.Program) (*installation, error) {
+	found := &installation{program: program, onPath: program.Target, expires: r.call.Now().Add(installationLifetime)}
 	starter, nothing := r.opener.starter, r.Scratch.join("none")
 	env := starter.OwnerEnvironment("GIT_DIR="+nothing, "GIT_CONFIG_GLOBAL="+nothing)
 	for _, name := range []string{"GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"} {
@@ -64,16 +57,16 @@ func (r *Repository) askInstallation(ctx context.Context, program ports.Program)
 		}
 	}
 	ask := func(arguments ...string) (string, error) {
-		command := Command{r, ports.Command{Program: program, Arguments: arguments, Dir: r.Scratch.join(ScratchWorkTree), Env: env}}
+		command := Command{r, ports.Command{Program: found.program, Arguments: arguments, Dir: r.Scratch.join(ScratchWorkTree), Env: env}}
 		return command.Output(ctx)
 	}
 	if r.host.System == "darwin" && program.Target == appleStub {
 		folder, err := ask("--exec-path")
 		if err != nil {
-			return found, refusal.New(refusal.Unavailable, "git is not installed; ask the owner to run xcode-select --install")
+			return nil, refusal.New(refusal.Unavailable, "git is not installed; ask the owner to run xcode-select --install")
 		}
-		if program, err = starter.Program(strings.TrimSpace(folder) + "/git"); err != nil {
-			return found, err
+		if found.program, err = starter.Program(strings.TrimSpace(folder) + "/git"); err != nil {
+			return nil, err
 		}
 	}
 	listed, err := ask("config", "--list", "--show-origin", "--name-only", "--no-includes", "-z")
@@ -82,6 +75,5 @@ func (r *Repository) askInstallation(ctx context.Context, program ports.Program)
 			found.systemFiles = append(found.systemFiles, file)
 		}
 	}
-	found.program = program
 	return found, err
 }
