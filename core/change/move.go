@@ -38,7 +38,8 @@ func (p *Plan) checkApart(from location, to project.Path, mayRespell bool) error
 		listed = at.path
 	}
 	if listed.Within(from.path) || from.path.Within(listed) {
-		return refusal.New(refusal.InvalidArgument, "%s and %s are the same, or one holds the other; give the whole new path in `to`", from.path, to)
+		return refusal.New(refusal.InvalidArgument,
+			"%s and %s are the same, or one holds the other; give the whole new path in `to`", from.path, to)
 	}
 	return nil
 }

@@ -156,7 +156,8 @@ func (r UndoResult) notes() (notes []string) {
 		notes = append(notes, "left alone for the owner to look at, because they are protected: "+listPaths(r.Protected))
 	}
 	if len(r.Gone) > 0 {
-		notes = append(notes, fmt.Sprintf("left alone, because their copies are gone: %d of the changes, from %s on", len(r.Gone), r.Gone[0].ID))
+		const note = "left alone, because their copies are gone: %d of the changes, from %s on"
+		notes = append(notes, fmt.Sprintf(note, len(r.Gone), r.Gone[0].ID))
 	}
 	return notes
 }

@@ -49,7 +49,8 @@ func (t transferArgs) parse(call *core.Call, plan *change.Plan) (from, to projec
 	// With `to` ending in a slash, cp and mv would put a file into that folder. It must not get the folder's name instead.
 	kind, err := plan.KindAt(from)
 	if _, name := from.Split(); err == nil && kind == ports.RegularFile {
-		err = refusal.New(refusal.InvalidArgument, "`to` names a folder, and %s is a file; give its whole new path, like %s", from, to.Join(name))
+		err = refusal.New(refusal.InvalidArgument,
+			"`to` names a folder, and %s is a file; give its whole new path, like %s", from, to.Join(name))
 	}
 	return from, to, err
 }

@@ -32,7 +32,8 @@ func listDirectory() core.Tool {
 
 func list(ctx context.Context, call *core.Call, args listArgs) (core.Answer, error) {
 	path, err := call.Path(args.Path)
-	if err = cmp.Or(err, notNegative("depth", args.Depth), notNegative("offset", args.Offset), notNegative("limit", args.Limit)); err != nil {
+	err = cmp.Or(err, notNegative("depth", args.Depth), notNegative("offset", args.Offset), notNegative("limit", args.Limit))
+	if err != nil {
 		return core.Answer{}, err
 	}
 	place, err := call.Project.Find(path)

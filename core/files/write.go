@@ -85,7 +85,8 @@ func (e *editor) checkPlain(target *change.Target) error {
 			return err
 		}
 	}
-	return refusal.New(refusal.NotText, "%s is a document, which plain text would destroy; write to a new file beside it, such as a .md or .csv", target.Path)
+	return refusal.New(refusal.NotText,
+		"%s is a document, which plain text would destroy; write to a new file beside it, such as a .md or .csv", target.Path)
 }
 
 type editArgs struct {

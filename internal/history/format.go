@@ -50,8 +50,8 @@ func (m *identity) update(after *delta.State) { after.Permissions.Mode, after.St
 type Change struct {
 	Record
 	// Key is its key in the store, and Length its size there.
-	Key string
-	Length int64
+	Key        string
+	Length     int64
 	Operations []delta.Operation
 	Steps      []delta.Step
 	// Ready says that the steps and their copies are complete, and Done counts the operations that are known to have run.

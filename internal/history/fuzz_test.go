@@ -15,7 +15,7 @@ func (b memoryBlob) Size() (int64, error) { return b.Reader.Size(), nil }
 func (memoryBlob) Close() error           { return nil }
 
 func FuzzStoredChange(f *testing.F) {
-	samples, _ := filepath.Glob("testdata/format1/*")
+	samples, _ := filepath.Glob("testdata/*/*")
 	for _, sample := range samples {
 		stored, err := os.ReadFile(sample)
 		if err != nil {

@@ -126,10 +126,10 @@ func (h *History) Lease(id string) (*Lease, error) {
 
 // Leases returns those of every project and process.
 func (h *History) Leases() (all []*Lease, err error) {
-	names, err := h.names(leaseGroup)
-	for _, name := range names {
+	items, err := h.Store.List(leaseGroup)
+	for _, item := range items {
 		// One that is gone has ended meanwhile, in another project.
-		if lease, err := h.Lease(name); err == nil {
+		if lease, err := h.Lease(item.Name); err == nil {
 			all = append(all, lease)
 		}
 	}

@@ -30,7 +30,8 @@ func Undo(h *history.History, undo change.Undo, rules Rules) core.Tool {
 // PreviewUndo answers with the diff that [Undo] would apply, or with the refusal that it would meet.
 // If the undo has an Inspect, the diff is left to that.
 func PreviewUndo(h *history.History, undo change.Undo, rules Rules) core.Tool {
-	return core.Reader(core.Spec{Name: "preview_undo", NoProject: true}, func(ctx context.Context, call *core.Call, _ struct{}) (core.Answer, error) {
+	spec := core.Spec{Name: "preview_undo", NoProject: true}
+	return core.Reader(spec, func(ctx context.Context, call *core.Call, _ struct{}) (core.Answer, error) {
 		if err := enterProject(h, call, undo, rules); err != nil {
 			return core.Answer{}, err
 		}
