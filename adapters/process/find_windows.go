@@ -63,7 +63,8 @@ func commandLine(program ports.Program, arguments []string) ([]string, error) {
 		}
 	}
 	// cmd.exe strips the first and last quote of a line that has more than two.
-	if strings.Contains(program.Path, " ") && slices.ContainsFunc(argv[1:], func(a string) bool { return a == "" || strings.ContainsAny(a, " \t") }) {
+	needsQuotes := func(argument string) bool { return argument == "" || strings.ContainsAny(argument, " \t") }
+	if strings.Contains(program.Path, " ") && slices.ContainsFunc(argv[1:], needsQuotes) {
 		return nil, ports.ErrBatchArgument
 	}
 	return argv, nil

@@ -24,7 +24,8 @@ func diskUsage(info fs.FileInfo) (bytes int64, changed time.Time) { return info.
 // jobUsage gives the most memory that a job has had, and counts processes for threads.
 func jobUsage(job windows.Handle) usage {
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
-	_ = windows.QueryInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)), nil)
+	_ = windows.QueryInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
+		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)), nil)
 	return usage{memory: int64(limits.PeakJobMemoryUsed), threads: activeProcesses(job)}
 }
 
@@ -33,6 +34,7 @@ func activeProcesses(job windows.Handle) int {
 		_               [4]int64
 		_, _, active, _ uint32
 	}
-	_ = windows.QueryInformationJobObject(job, windows.JobObjectBasicAccountingInformation, uintptr(unsafe.Pointer(&accounting)), uint32(unsafe.Sizeof(accounting)), nil)
+	_ = windows.QueryInformationJobObject(job, windows.JobObjectBasicAccountingInformation,
+		uintptr(unsafe.Pointer(&accounting)), uint32(unsafe.Sizeof(accounting)), nil)
 	return int(accounting.active)
 }

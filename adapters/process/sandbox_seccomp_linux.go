@@ -46,7 +46,8 @@ func filterCalls(s *spec, landlock int) error {
 		// Programs fall back to the older calls.
 		when(refuse(unix.ENOSYS), unix.SYS_IO_URING_SETUP, unix.SYS_CLONE3),
 		// A new user namespace would hand out capabilities again.
-		when(slices.Concat(load(argument0), whenAnyBit(unix.CLONE_NEWUSER, refuse(unix.EPERM)), allow()), unix.SYS_CLONE, unix.SYS_UNSHARE),
+		when(slices.Concat(load(argument0), whenAnyBit(unix.CLONE_NEWUSER, refuse(unix.EPERM)), allow()),
+			unix.SYS_CLONE, unix.SYS_UNSHARE),
 		// The owner's keyrings and the kernel's log are inherited through every namespace.
 		when(refuse(unix.EPERM), unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY, unix.SYS_SYSLOG,
 			unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD),

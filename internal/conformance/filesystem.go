@@ -20,44 +20,22 @@ import (
 )
 
 // Case is one promise of [ports.FileSystem].
-type Case struct {
-	Name string
-	run  func(*harness)
-}
+type Case func(*harness)
+
+// Name says what the promise is. Hostkeep doctor shows it to the owner.
+func (c Case) Name() string { return fixture.NameOf(c) }
 
 // Run tries the case on an adapter, in a real temporary folder.
-func (c Case) Run(t fixture.T, fsys ports.FileSystem) { c.run(newHarness(t, fsys)) }
+func (c Case) Run(t fixture.T, fsys ports.FileSystem) { c(newHarness(t, fsys)) }
 
 // Cases lists them all.
-func Cases() []Case {
-	return []Case{
-		{"OpenRootNeedsAFolder", openRootNeedsAFolder},
-		{"ListsEveryEntryWithItsKind", listsEveryEntry},
-		{"DescribesEntries", describesEntries},
-		{"IdentityFollowsTheEntry", identityFollowsTheEntry},
-		{"ReadsAtAnyOffset", readsAtAnyOffset},
-		{"ReadsAFileThatIsBeingWritten", readsAFileBeingWritten},
-		{"TellsMissingFromWrongKind", tellsMissingFromWrongKind},
-		{"RefusesAllButOneName", refusesAllButOneName},
-		{"CreatesOnlyWhatIsNew", createsOnlyWhatIsNew},
-		{"KeepsUnusualNames", keepsUnusualNames},
-		{"ReachesDeepPaths", reachesDeepPaths},
-		{"CopiesPermissions", copiesPermissions},
-		{"SetsTimes", setsTimes},
-		{"ClosesWhatABatchSyncs", closesWhatABatchSyncs},
-		{"RenamesWithinAndAcrossFolders", renamesEntries},
-		{"ReplacesOnlyWhenAsked", replacesOnlyWhenAsked},
-		{"ReplacingSparesOtherHardLinks", replacingSparesHardLinks},
-		{"RemovesFilesAndEmptyFolders", removesEntries},
-		{"ServesSeveralGoroutines", servesSeveralGoroutines},
-		{"HeldFolderCannotBeExchanged", heldFolderCannotBeExchanged},
-		{"FollowsNoFolderLink", followsNoFolderLink},
-		{"FollowsNoFileLink", followsNoFileLink},
-		{"CreatesNothingThroughADanglingLink", createsNothingThroughALink},
-		{"PutsARemovedLinkBack", putsALinkBack},
-		{"NeverWaitsOnAPipe", neverWaitsOnAPipe},
-		{"StaysInsideWhileAFolderIsSwappedForALink", staysInsideDuringSwaps},
-	}
+var Cases = []Case{
+	openRootNeedsAFolder, listsEveryEntryWithItsKind, describesEntries, identityFollowsTheEntry, readsAtAnyOffset,
+	readsAFileThatIsBeingWritten, tellsMissingFromWrongKind, refusesAllButOneName, createsOnlyWhatIsNew, keepsUnusualNames,
+	reachesDeepPaths, copiesPermissions, setsTimes, closesWhatABatchSyncs, renamesWithinAndAcrossFolders, replacesOnlyWhenAsked,
+	replacingSparesOtherHardLinks, removesFilesAndEmptyFolders, servesSeveralGoroutines, heldFolderCannotBeExchanged,
+	followsNoFolderLink, followsNoFileLink, createsNothingThroughADanglingLink, putsARemovedLinkBack, neverWaitsOnAPipe,
+	staysInsideWhileAFolderIsSwappedForALink,
 }
 
 func openRootNeedsAFolder(h *harness) {
@@ -68,7 +46,7 @@ func openRootNeedsAFolder(h *harness) {
 	h.refused("OpenRoot of a file", err, ports.ErrNotFolder)
 }
 
-func listsEveryEntry(h *harness) {
+func listsEveryEntryWithItsKind(h *harness) {
 	want := map[string]ports.Kind{"sub": ports.Directory, ".dot": ports.RegularFile}
 	h.mkdir("sub")
 	h.write(".dot", "")
@@ -98,8 +76,8 @@ func describesEntries(h *harness) {
 	timer, able := h.root.(ports.ChangeTimer)
 	timesChanges := able && timer.TimesEveryChange()
 	for _, got := range []ports.Info{h.lookup("File.txt"), file.Info()} {
-		if got.Name != "File.txt" || got.Kind != ports.RegularFile || got.Size != 5 ||
-			!got.Modified.Equal(modified) || timesChanges && got.Touched.Equal(modified) || got.Mode != stat.Mode().Perm() || got.HardLinks != 1 {
+		if got.Name != "File.txt" || got.Kind != ports.RegularFile || got.Size != 5 || got.Mode != stat.Mode().Perm() ||
+			got.HardLinks != 1 || !got.Modified.Equal(modified) || timesChanges && got.Touched.Equal(modified) {
 			h.Errorf("the file is described as %+v", got)
 		}
 	}
@@ -145,7 +123,7 @@ func readsAtAnyOffset(h *harness) {
 	}
 }
 
-func readsAFileBeingWritten(h *harness) {
+func readsAFileThatIsBeingWritten(h *harness) {
 	log, err := os.Create(h.path("app.log"))
 	h.must(err)
 	defer h.close(log)
@@ -308,7 +286,7 @@ func closesWhatABatchSyncs(h *harness) {
 	}
 }
 
-func renamesEntries(h *harness) {
+func renamesWithinAndAcrossFolders(h *harness) {
 	h.write("a", "text")
 	h.mkdir("from")
 	h.mkdir("to")
@@ -333,7 +311,7 @@ func replacesOnlyWhenAsked(h *harness) {
 	h.refused("Lookup of the old name", err, fs.ErrNotExist)
 }
 
-func replacingSparesHardLinks(h *harness) {
+func replacingSparesOtherHardLinks(h *harness) {
 	fixture.Require(h, "a hard link", os.Link(h.path("../outside/secret"), h.path("alias")))
 	if got := h.lookup("alias"); got.HardLinks != 2 || got.Name != "alias" {
 		h.Errorf("a file with two names is described as %+v", got)
@@ -343,7 +321,7 @@ func replacingSparesHardLinks(h *harness) {
 	h.holds("alias", "new")
 }
 
-func removesEntries(h *harness) {
+func removesFilesAndEmptyFolders(h *harness) {
 	h.mkdir("sub")
 	h.write("sub/file", "")
 	h.must(os.Chmod(h.path("sub/file"), 0o444))

@@ -57,7 +57,7 @@ func followsNoFileLink(h *harness) {
 	h.holds("file", "kept")
 }
 
-func createsNothingThroughALink(h *harness) {
+func createsNothingThroughADanglingLink(h *harness) {
 	h.linkFile("dangling", "../outside/planted")
 	h.isRefusedLink("dangling")
 	h.write("source", "")
@@ -66,7 +66,7 @@ func createsNothingThroughALink(h *harness) {
 	}
 }
 
-func putsALinkBack(h *harness) {
+func putsARemovedLinkBack(h *harness) {
 	h.linkFolder("folder", "../outside")
 	h.linkFile("file", "../outside/secret")
 	for name, through := range map[string]string{"folder": "folder/secret", "file": "file"} {
@@ -94,7 +94,7 @@ func neverWaitsOnAPipe(h *harness) {
 	h.refused("OpenFolder of a pipe", err, ports.ErrNotFolder)
 }
 
-func staysInsideDuringSwaps(h *harness) {
+func staysInsideWhileAFolderIsSwappedForALink(h *harness) {
 	h.mkdir("real")
 	h.write("real/secret", "inside")
 	h.linkFolder("link", "../outside")

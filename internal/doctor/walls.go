@@ -26,8 +26,8 @@ func Walls(ctx context.Context, program string, report func(Finding)) {
 		}
 	}
 	wordStart := regexp.MustCompile(`\B[A-Z]`)
-	for _, c := range conformance.Cases() {
-		name := strings.ToLower(wordStart.ReplaceAllString(c.Name, " $0"))
+	for _, c := range conformance.Cases {
+		name := strings.ToLower(wordStart.ReplaceAllString(c.Name(), " $0"))
 		wall("the filesystem: "+name, func(t *wallCase) { c.Run(t, localfs.New()) })
 	}
 	wall("no path leaves the project", func(t *wallCase) { newTestProject(t).paths() })

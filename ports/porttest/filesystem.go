@@ -12,7 +12,7 @@ import (
 // a pipe) is skipped with the reason; when CI is set that is a failure, except
 // under Wine.
 func FileSystem(t *testing.T, fsys ports.FileSystem) {
-	for _, c := range conformance.Cases() {
-		t.Run(c.Name, func(t *testing.T) { c.Run(t, fsys) })
+	for _, c := range conformance.Cases {
+		t.Run(c.Name(), func(t *testing.T) { c.Run(t, fsys) })
 	}
 }

@@ -10,19 +10,16 @@ package porttest
 
 import (
 	"errors"
-	"path"
-	"reflect"
-	"runtime"
-	"strings"
 	"testing"
 	"time"
+
+	"github.com/hostkeep/hostkeep/internal/conformance/fixture"
 )
 
 // runCases runs each case as a subtest that has the name of its function, with what setUp makes for it.
 func runCases[S any](t *testing.T, setUp func(*testing.T) S, cases ...func(S)) {
 	for _, run := range cases {
-		name := path.Ext(runtime.FuncForPC(reflect.ValueOf(run).Pointer()).Name())
-		t.Run(strings.ToUpper(name[1:2])+name[2:], func(t *testing.T) { run(setUp(t)) })
+		t.Run(fixture.NameOf(run), func(t *testing.T) { run(setUp(t)) })
 	}
 }
 

@@ -203,7 +203,8 @@ func keepsHomeButNotTemp(h *harness) {
 	h.expect("b", "-read|$HOME/f", "-read|$XDG_CACHE_HOME/f")
 }
 
-// expect has the helper, with the private home of that name, [try] each action. One must work if it starts with "+", and fail if with "-".
+// expect has the helper, with the private home of that name, [try] each action.
+// One must work if it starts with "+", and fail if with "-".
 func (h *harness) expect(private string, actions ...string) {
 	h.Helper()
 	args := []string{"try"}

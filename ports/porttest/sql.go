@@ -182,7 +182,8 @@ func (ask asker) boundsMemoryAndScratch(t *testing.T) {
 		_, err := ask(t.Context(), query)
 		wantError(t, statement, err, want)
 	}
-	query := sqlfixture.Query(strings.Replace(endless, "from n", "from n limit 2000", 1) + "select i, hex(zeroblob(1e4 + i % 2)) from n order by -i")
+	some := strings.Replace(endless, "from n", "from n limit 2000", 1)
+	query := sqlfixture.Query(some + "select i, hex(zeroblob(1e4 + i % 2)) from n order by -i")
 	query.MemoryBytes = 32 << 20
 	if result, err := ask(t.Context(), query); err != nil || !strings.HasPrefix(sqlfixture.Cells(result), "2000,") {
 		t.Errorf("a sort larger than memory: %v", err)

@@ -17,8 +17,8 @@ func SyncFolder(root *os.Root, name string) error {
 	if err != nil {
 		return err
 	}
-	folder, err := windows.CreateFile(wide, windows.FILE_WRITE_DATA, windows.FILE_SHARE_READ|windows.FILE_SHARE_WRITE|windows.FILE_SHARE_DELETE,
-		nil, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS, 0)
+	const shared = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
+	folder, err := windows.CreateFile(wide, windows.FILE_WRITE_DATA, shared, nil, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS, 0)
 	if err == nil {
 		err = errors.Join(windows.FlushFileBuffers(folder), windows.CloseHandle(folder))
 	}

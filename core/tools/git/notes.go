@@ -60,17 +60,7 @@ func (r *repo) noteIfShallow() {
 	}
 }
 
-func firstFew(paths []project.Path) string {
-	const named = 5
-	var names []string
-	for _, path := range paths[:min(len(paths), named)] {
-		names = append(names, path.String())
-	}
-	if len(paths) > named {
-		names = append(names, fmt.Sprintf("and %d more", len(paths)-named))
-	}
-	return strings.Join(names, ", ")
-}
+func firstFew(paths []project.Path) string { return text.FirstFew(paths, 5) }
 
 // listChanges is the answer of a tool that has changed these files. It cannot be asked for again, and so has no pages.
 func (r *repo) listChanges(differences []difference) core.Answer {

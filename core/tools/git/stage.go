@@ -20,7 +20,8 @@ import (
 // object in the scratch folder. The content is read through the project's handles,
 // so no race can put another file's in its place.
 func (r *repo) stage(ctx context.Context, entries []*entry) error {
-	s := stager{repo: r, files: finder{project: r.call.Project}, room: r.call.Limits.UnpackedBytes, reader: bufio.NewReaderSize(nil, 64<<10)}
+	s := stager{repo: r, files: finder{project: r.call.Project}, room: r.call.Limits.UnpackedBytes}
+	s.reader = bufio.NewReaderSize(nil, 64<<10)
 	defer s.files.close()
 	var repositories, irregular, reserved []project.Path
 	for _, e := range entries {

@@ -20,7 +20,6 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/ports"
 )
 
 // Format is the hash function by which a repository names its objects.
@@ -71,7 +70,14 @@ const (
 	largeOffset = 1 << 31
 )
 
-// Pack collects objects, uncompressed.
+// File is a temporary file.
+type File interface {
+	io.Writer
+	io.ReaderAt
+}
+
+// Pack collects objects, uncompressed. It is for git to read through its index, and never
+// goes into a repository: an object that is added twice is stored twice but counted once.
 type Pack struct {
 	format  Format
 	body    body
@@ -90,7 +96,7 @@ type entry struct {
 
 // body is the part of a pack after its header. It counts what is written to it.
 type body struct {
-	file ports.Draft
+	file File
 	out  *bufio.Writer
 	size int64
 	crc  uint32
@@ -103,7 +109,7 @@ func (b *body) Write(data []byte) (int, error) {
 }
 
 // NewPack returns a pack that keeps its objects in an empty temporary file.
-func NewPack(format Format, file ports.Draft) *Pack {
+func NewPack(format Format, file File) *Pack {
 	deflate, _ := zlib.NewWriterLevel(nil, zlib.NoCompression) // The level is valid.
 	return &Pack{
 		format: format, body: body{file: file, out: bufio.NewWriter(file)},

@@ -57,7 +57,8 @@ func (r *Repository) UpdateIndex(arguments ...string) *Command {
 
 // UpdateBranch is a run that moves a branch or HEAD, and enters that in the reflog under the committer's name.
 func (r *Repository) UpdateBranch(name, email string, arguments ...string) *Command {
-	return r.OnRefs(arguments...).writing(r.GitDir.path, r.CommonDir.path).withEnv("GIT_COMMITTER_NAME="+name, "GIT_COMMITTER_EMAIL="+email)
+	c := r.OnRefs(arguments...).writing(r.GitDir.path, r.CommonDir.path)
+	return c.withEnv("GIT_COMMITTER_NAME="+name, "GIT_COMMITTER_EMAIL="+email)
 }
 
 // SetRef points a ref that is no branch at a commit.
