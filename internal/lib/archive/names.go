@@ -32,7 +32,7 @@ func NewNameDecoder(label string) (*NameDecoder, error) {
 
 const commonLabels = "cp850, cp852, cp866, windows-1252, shift_jis, gbk, big5 or euc-kr"
 
-// encodingOf knows the WHATWG labels, and the OEM code pages that are not among them.
+// encodingOf looks up a WHATWG label, or an OEM code page that is not among those.
 func encodingOf(label string) encoding.Encoding {
 	switch strings.ToLower(label) {
 	case "cp437":

@@ -37,7 +37,7 @@ func isTar(start []byte) bool {
 	return !errors.Is(err, tar.ErrHeader)
 }
 
-// isZstd also knows the skippable frame with which pzstd starts.
+// isZstd also recognises the skippable frame with which pzstd starts.
 func isZstd(start []byte) bool {
 	return bytes.HasPrefix(start, []byte("\x28\xb5\x2f\xfd")) || bytes.HasPrefix(start, []byte("\x50\x2a\x4d\x18"))
 }

@@ -21,20 +21,18 @@ type cellFormat struct {
 // readFormats lists the number format of each of the workbook's cell styles.
 func (b *workbook) readFormats(part string) error {
 	custom, section := map[int]cellFormat{}, ""
-	return b.decode(part, maxStylesBytes, func(d *zipparts.Decoder) error {
-		for d.NextStart() {
-			switch name, id := string(d.Name), wholeNumber(d.Attributes.Raw("numFmtId")); {
-			case d.Depth == 2:
-				section = name
-			case section == "numFmts" && name == "numFmt":
-				custom[id] = parseFormat(d.Attributes.Get("formatCode"))
-			case section == "cellXfs" && name == "xf":
-				format, ok := custom[id]
-				if !ok {
-					format = builtInFormat(id)
-				}
-				b.formats = append(b.formats, format)
+	return b.each(part, maxStylesBytes, func(d *zipparts.Decoder) error {
+		switch name, id := string(d.Name), wholeNumber(d.Attributes.Raw("numFmtId")); {
+		case d.Depth == 2:
+			section = name
+		case section == "numFmts" && name == "numFmt":
+			custom[id] = parseFormat(d.Attributes.Get("formatCode"))
+		case section == "cellXfs" && name == "xf":
+			format, ok := custom[id]
+			if !ok {
+				format = builtInFormat(id)
 			}
+			b.formats = append(b.formats, format)
 		}
 		return nil
 	})

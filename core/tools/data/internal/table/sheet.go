@@ -66,7 +66,7 @@ func (s *sheet) scan(visit func(row) error) error {
 		}
 		return err
 	})
-	if err != nil {
+	if err := cmp.Or(s.book.require(s.part), err); err != nil {
 		return err
 	}
 	return endRow()

@@ -112,7 +112,7 @@ func (b *workbook) open(content io.ReaderAt, size int64) (_ []*sheet, err error)
 			"list_archive shows what it holds, and an .ods or .xlsb must be saved as .xlsx or CSV"))
 	}
 	inner, err := b.links(main)
-	if err != nil {
+	if err := cmp.Or(err, b.require(main)); err != nil {
 		return nil, err
 	}
 	var shown, hidden []*sheet
@@ -144,22 +144,25 @@ func (b *workbook) links(part string) (links zipparts.Links, err error) {
 }
 
 func (b *workbook) readStrings(part string) error {
-	return b.decode(part, maxStringsBytes, func(d *zipparts.Decoder) (err error) {
-		for err == nil && d.NextStart() {
-			if string(d.Name) == "si" {
-				b.strings, _, err = appendText(b.strings, d)
-				b.stringStarts = append(b.stringStarts, uint32(len(b.strings))) //nolint:gosec // maxStringsBytes bounds it.
-			}
+	return b.each(part, maxStringsBytes, func(d *zipparts.Decoder) (err error) {
+		if string(d.Name) == "si" {
+			b.strings, _, err = appendText(b.strings, d)
+			b.stringStarts = append(b.stringStarts, uint32(len(b.strings))) //nolint:gosec // maxStringsBytes bounds it.
 		}
 		return err
 	})
 }
 
-// each visits the elements of a part that must be there.
-func (b *workbook) each(name string, limit uint64, visit func(*zipparts.Decoder) error) error {
+// require refuses a workbook that lacks a part.
+func (b *workbook) require(name string) error {
 	if b.parts.Find(name) == nil {
 		return damaged(fmt.Errorf("%s is missing", quote(name)))
 	}
+	return nil
+}
+
+// each visits the elements of a part, if it is there.
+func (b *workbook) each(name string, limit uint64, visit func(*zipparts.Decoder) error) error {
 	return b.decode(name, limit, func(d *zipparts.Decoder) (err error) {
 		for err == nil && d.NextStart() {
 			err = visit(d)

@@ -37,7 +37,7 @@ func (l look) apply(text string) string {
 // joinRuns merges neighbouring runs that are both struck through.
 func joinRuns(text string) string { return strings.ReplaceAll(text, "~~~~", "") }
 
-// picture is what stands in the text for a picture.
+// picture returns the text that takes the place of a picture.
 func picture(description string) string {
 	description = markdown.OneLine(description)
 	if description != "" {
