@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/url"
 	"strings"
@@ -17,7 +18,6 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/egress"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -184,7 +184,8 @@ func (r Rules) request(ctx context.Context, web ports.Web, to hop) (ports.WebRes
 
 func brokeOff(from hop, err error) error {
 	cause, _, _ := strings.Cut(refusal.From(err).Message, ";")
-	return refusal.New(refusal.Failed, "no whole reply came from %s (%s); try again later", from.at, quote.Name(text.Cut(cause, 200)))
+	cause = fmt.Sprintf("%.200s", cause) // A server may have chosen it.
+	return refusal.New(refusal.Failed, "no whole reply came from %s (%s); try again later", from.at, quote.Name(cause))
 }
 
 func (r Rules) receive(from hop, response ports.WebResponse, into io.Writer) (Result, error) {
