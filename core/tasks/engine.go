@@ -71,6 +71,9 @@ func NewEngine(keeper *core.Keeper, options Options) (*Engine, error) {
 	return e, e.recoverLeases()
 }
 
+// Starter is the one in the engine's options.
+func (e *Engine) Starter() *programs.Starter { return e.starter }
+
 // Runner is for the families of core/tools, which share it so that one set of job tools follows all their runs.
 func (e *Engine) Runner() *runner.Runner { return e.runner }
 

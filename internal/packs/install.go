@@ -45,7 +45,7 @@ func (l *Library) plan(call *core.Call, candidates ...Candidate) (plan installPl
 		return plan, err
 	}
 	hasCommands := func(c Candidate) bool { return len(c.Pack.Tasks)+len(c.Pack.commands()) > 0 }
-	if slices.ContainsFunc(candidates, hasCommands) && l.options.Engine.Runner().Starter.Confinement() == ports.ConfinementNone {
+	if slices.ContainsFunc(candidates, hasCommands) && l.options.Engine.Starter().Confinement() == ports.ConfinementNone {
 		plan.proposal.Confinement = string(ports.ConfinementNone)
 		plan.proposal.Details = append(plan.proposal.Details,
 			"This machine cannot confine programs, so a command that you allow has full access as you, whatever it asks for here.")

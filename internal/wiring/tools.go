@@ -74,7 +74,7 @@ func (k *Keeper) tools(c *configured) ([]core.Tool, error) {
 func (k *Keeper) Engine() *tasks.Engine { return k.engine }
 
 // Starter has the rules for starting a program.
-func (k *Keeper) Starter() *programs.Starter { return k.engine.Runner().Starter }
+func (k *Keeper) Starter() *programs.Starter { return k.engine.Starter() }
 
 // Packs returns what the owner manages packs with.
 func (k *Keeper) Packs() *packs.Manager {

@@ -16,7 +16,7 @@ const overtakenSearch = 5 * time.Second
 // isOvertaken reports whether the real project has changed since a run on a draft of it started. Logs
 // and build output change all the time, so ignored and scratch files do not count.
 func (r *Runner) isOvertaken(record Record) (changed bool) {
-	projects := r.Starter.Projects()
+	projects := r.starter.Projects()
 	at := slices.IndexFunc(projects, func(p *project.Project) bool { return p.Name() == record.Project })
 	if !record.OnDraft || at < 0 {
 		return false

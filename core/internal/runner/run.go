@@ -128,7 +128,7 @@ func (r *run) execute(command ports.Command, record Record) {
 	defer r.end()
 	keeper := r.runner.keeper
 	output := &outputWriter{store: r.runner.store, id: r.id}
-	redactor := r.runner.Starter.Redact(output, command.Env...)
+	redactor := r.runner.starter.Redact(output, command.Env...)
 	r.work(command, redactor, &record)
 	// What the program did stands, whatever became of its output.
 	if err := errors.Join(redactor.Close(), output.Close()); err != nil {
@@ -172,7 +172,7 @@ func (r *run) work(command ports.Command, output io.Writer, record *Record) {
 		err = r.perform(ctx, output)
 	} else {
 		command.Stdout, command.Stderr = output, output
-		record.ExitCode, err = r.runner.Starter.Run(ctx, command)
+		record.ExitCode, err = r.runner.starter.Run(ctx, command)
 		err = explain(err, record.Name, command.Limits)
 	}
 	if unstarted, ok := errors.AsType[ports.InterpreterError](err); ok {

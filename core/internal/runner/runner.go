@@ -38,8 +38,7 @@ var ErrNoRequestID = refusal.New(refusal.InvalidArgument, "request_id is empty; 
 
 // Runner starts runs and keeps their records. It is safe for concurrent use.
 type Runner struct {
-	Starter *programs.Starter
-
+	starter    *programs.Starter
 	keeper     *core.Keeper
 	store      ports.Store
 	background sync.WaitGroup
@@ -52,7 +51,7 @@ type Runner struct {
 
 // New returns a Runner that is closed with the keeper.
 func New(keeper *core.Keeper, starter *programs.Starter) *Runner {
-	r := &Runner{Starter: starter, keeper: keeper, store: keeper.Store(), runs: map[string]*run{}}
+	r := &Runner{starter: starter, keeper: keeper, store: keeper.Store(), runs: map[string]*run{}}
 	keeper.CloseWith(r)
 	return r
 }

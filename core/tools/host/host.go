@@ -100,7 +100,7 @@ func (o Options) action(call *core.Call, r request) (core.Action, error) {
 		},
 	}
 	return o.Engine.Runner().AskEveryTime(call, order, func(order *runner.Order) (*ports.Proposal, error) {
-		command, err := r.command(o.Engine.Runner().Starter)
+		command, err := r.command(o.Engine.Starter())
 		if err != nil {
 			return nil, err
 		}

@@ -28,7 +28,7 @@ func (o Options) proposal(r request, command ports.Command, timeout time.Duratio
 		ask.Details = append(ask.Details, "It runs in the background.")
 	}
 	named := strings.Join(slices.Concat(ask.Command, []string{program.Target, command.Dir, r.input}), "\n")
-	for _, p := range o.Engine.Runner().Starter.Projects() {
+	for _, p := range o.Engine.Starter().Projects() {
 		if len(p.Settings().Write) > 0 && mentions(named, p) {
 			ask.Details = append(ask.Details,
 				"It seems to involve project "+p.Name()+", where an assistant can change files, also after you have allowed this.")

@@ -29,7 +29,7 @@ func (f family) commandTool() core.Tool {
 		Scope: ScopeCommands,
 		Hints: core.Hints{Destructive: true, OpenWorld: len(f.CommandHosts) > 0},
 		Offered: func(core.Client, []*project.Project) bool {
-			return f.engine.Runner().Starter.Confinement() == ports.ConfinementFull
+			return f.engine.Starter().Confinement() == ports.ConfinementFull
 		},
 	}, f.prepareCommand)
 }
