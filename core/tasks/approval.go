@@ -74,7 +74,9 @@ func (l *launch) addChanges(ask *ports.Proposal) error {
 	// What the task itself may have written is the least surprising, so it comes last.
 	own := func(path project.Path) bool { return within(path, l.writes) }
 	changed = append(slices.DeleteFunc(slices.Clone(changed), own), only(changed, own)...)
-	ask.ChangedFiles = firstNames(changed, mostChangedShown)
+	for _, path := range changed[:min(len(changed), mostChangedShown)] {
+		ask.ChangedFiles = append(ask.ChangedFiles, path.String())
+	}
 	if len(changed) > mostChangedShown {
 		ask.Details = append(ask.Details, fmt.Sprintf("%d more files have changed than are listed.", len(changed)-mostChangedShown))
 	}

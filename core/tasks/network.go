@@ -112,6 +112,7 @@ func (e *Engine) isOwnPort(port uint16) bool {
 	if _, err := e.keeper.Store().Get(portKey(port)); errors.Is(err, fs.ErrNotExist) {
 		return false
 	}
+	// The lock is tried as a shared one, or two connections that ask at once would take each other for its holder.
 	unlock, err := state.TryLock(e.keeper.Store(), portKey(port), ports.Shared)
 	if err == nil {
 		unlock()

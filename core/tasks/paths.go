@@ -1,11 +1,10 @@
 package tasks
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/hostkeep/hostkeep/core/project"
+	"github.com/hostkeep/hostkeep/internal/lib/text"
 )
 
 // inLast is within for a list that a walk is filling. Only its last entry counts, since a walk ends a folder before it goes on.
@@ -29,18 +28,4 @@ func only(paths []project.Path, test func(project.Path) bool) []project.Path {
 }
 
 // listPaths names the first few paths, and counts the rest.
-func listPaths(paths []project.Path) string {
-	list := strings.Join(firstNames(paths, mostListed), ", ")
-	if len(paths) > mostListed {
-		return fmt.Sprintf("%s and %d more", list, len(paths)-mostListed)
-	}
-	return list
-}
-
-func firstNames(paths []project.Path, most int) []string {
-	names := make([]string, min(len(paths), most))
-	for i := range names {
-		names[i] = paths[i].String()
-	}
-	return names
-}
+func listPaths(paths []project.Path) string { return text.FirstFew(paths, mostListed) }
