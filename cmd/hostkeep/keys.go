@@ -97,7 +97,7 @@ func listKeys(s session) error {
 	table := newTable(os.Stdout, "NAME", "STATUS", "SCOPES", "PROJECTS", "EXPIRES", "SIGNED IN VIA", "ID")
 	for _, key := range all {
 		via := cmp.Or(key.RedirectHost, "-")
-		table.row(key.Name, string(key.Status), text.Join(key.Scopes, ","), projectsOf(key), expiryOf(key), via, key.ID)
+		table.row(key.Name, key.Status, text.Join(key.Scopes, ","), projectsOf(key), expiryOf(key), via, key.ID)
 	}
 	return errors.Join(table.Flush(), err)
 }

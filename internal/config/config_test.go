@@ -43,6 +43,9 @@ func TestAWrongSettingStopsStartUpAndIsNamed(t *testing.T) {
 		"projects:\n a:\n  hide: [x\n    y]":                    "runs over several lines",
 		"projects: {a: {hide: [*.csv]}}":                        "single quotes",
 		"listen: a:1\nlisten: b:1":                              "already defined",
+
+		"projects: {a: {path: demo, task_defaults: {reads: [demo/in]}}}":        "projects.a.task_defaults.reads:",
+		"projects: {a: {path: demo, tasks: {t: {run: [x], reads: [demo/in]}}}}": "projects.a.tasks.t.reads:",
 	} {
 		testkit.Must(t, os.WriteFile(w.ConfigFile, []byte(content), 0o600))
 		config, err := hostkeep.LoadConfig("")

@@ -34,8 +34,7 @@ func (c *configured) addTasks(in *project.Project) (err error) {
 	defaults.Reads, err = locateReads(c.config, defaults.Reads)
 	c.defaults[in.Name()] = defaults
 	if err == nil && !defaults.IsZero() {
-		// A task that has nothing of its own shows the faults in the defaults.
-		_, err = c.newTask(in, "defaults", tasks.Definition{Run: []string{"true"}})
+		err = c.checkDefaults(in)
 	}
 	if err != nil {
 		return fmt.Errorf("task_defaults.%w", err)
@@ -73,7 +72,19 @@ func (c *configured) newTask(in *project.Project, name string, definition tasks.
 	if local, _ := tasks.LocalPorts(definition.Hosts); slices.Contains(local, port) {
 		return nil, fmt.Errorf(taken, "network", port)
 	}
+	if len(definition.Reads) == 0 {
+		return task, nil // the reads of the defaults are checked once, since that is slow
+	}
 	return task, task.CheckReads(c.projects...)
+}
+
+// checkDefaults finds the faults in a project's task_defaults, by way of a task that has nothing else.
+func (c *configured) checkDefaults(in *project.Project) error {
+	task, err := c.newTask(in, "defaults", tasks.Definition{Run: []string{"true"}})
+	if err != nil {
+		return err
+	}
+	return task.CheckReads(c.projects...)
 }
 
 func locateReads(c config.Config, given []string) (reads []string, err error) {
