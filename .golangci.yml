@@ -20,8 +20,8 @@ linters:
           allow: [$gostd]
         core-and-ports-do-no-io:
           list-mode: lax
-          files: ["**/core/**", "**/internal/history/**", "**/ports/*.go", "!$test"]
-          allow: [net/netip, net/url]
+          files: ["**/core/**", "**/ports/*.go", "!$test"]
+          allow: [net/netip, net/url, github.com/hostkeep/hostkeep/internal/core, github.com/hostkeep/hostkeep/internal/lib]
           deny:
             - {pkg: os, desc: reach files and processes through a port}
             - {pkg: net, desc: reach the network through a port}
@@ -33,10 +33,25 @@ linters:
             - {pkg: golang.org/x/sys, desc: system calls belong in an adapter}
             - {pkg: github.com/hostkeep/hostkeep/adapters, desc: imports run from adapters to core}
             - {pkg: github.com/hostkeep/hostkeep$, desc: imports run from the root to core}
+            - {pkg: github.com/hostkeep/hostkeep/internal, desc: imports run from the application to core}
+            - {pkg: github.com/hostkeep/hostkeep/internal/lib/disk, desc: it does I/O}
+            - {pkg: github.com/hostkeep/hostkeep/internal/lib/realpath, desc: it does I/O}
+            - {pkg: github.com/hostkeep/hostkeep/internal/lib/wholefile, desc: it does I/O}
             - {pkg: github.com/modelcontextprotocol, desc: the protocol belongs in adapters/mcp}
             - {pkg: github.com/labstack, desc: HTTP belongs in an adapter}
             - {pkg: go.uber.org/zap, desc: use the Report function}
             - {pkg: github.com/knadh, desc: configuration belongs in internal/config}
+        walls-import-no-tools:
+          list-mode: lax
+          files: ["**/core/**", "!**/core/tools/**", "!$test"]
+          deny:
+            - {pkg: github.com/hostkeep/hostkeep/core/tools, desc: imports run from the tools to the walls}
+            - {pkg: github.com/hostkeep/hostkeep/core/files, desc: imports run from the tools to the walls}
+        helpers-know-nothing-of-hostkeep:
+          list-mode: lax
+          files: ["**/internal/lib/**", "!$test"]
+          deny:
+            - {pkg: github.com/hostkeep/hostkeep, desc: what needs the core or the ports belongs in internal/core}
         adapters-do-not-wire:
           list-mode: lax
           files: ["**/adapters/**", "!$test"]

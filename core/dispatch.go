@@ -12,9 +12,9 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/internal/arguments"
+	"github.com/hostkeep/hostkeep/core/internal/lookalike"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/lookalike"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 )
 
 // Result is a finished call, ready for any wire. Its text is valid UTF-8.

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hostkeep/hostkeep/internal/core/state"
 	"github.com/hostkeep/hostkeep/internal/lib/disk"
-	"github.com/hostkeep/hostkeep/internal/lib/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

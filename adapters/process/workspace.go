@@ -13,7 +13,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/adapters/internal/filelock"
 	"github.com/hostkeep/hostkeep/adapters/internal/tree"
-	"github.com/hostkeep/hostkeep/internal/lib/state"
+	"github.com/hostkeep/hostkeep/internal/core/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/internal/console"
-	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/core/history"
 	"github.com/hostkeep/hostkeep/internal/review"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/core/history"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
 )
 

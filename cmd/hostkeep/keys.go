@@ -13,7 +13,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/keys"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 	"github.com/hostkeep/hostkeep/internal/wiring"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/console"
-	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/core/history"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/internal/review"
 )

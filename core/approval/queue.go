@@ -15,7 +15,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/state"
+	"github.com/hostkeep/hostkeep/internal/core/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/state"
+	"github.com/hostkeep/hostkeep/internal/core/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

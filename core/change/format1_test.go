@@ -15,11 +15,11 @@ import (
 	"github.com/hostkeep/hostkeep/adapters/localfs"
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
-	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/core/history"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 )
 
-// The first release wrote internal/history/testdata/format1 in /tmp/demo: it wrote d/a.txt, moved
+// The first release wrote internal/core/history/testdata/format1 in /tmp/demo: it wrote d/a.txt, moved
 // d to e, moved other over target, wrote new/f and undid that, deleted e, and copied src over dst.
 var (
 	beforeFormat1 = model{
@@ -33,7 +33,7 @@ func openFormat1(w *testkit.World, tree model, unfinished bool) *keeper {
 	for name, content := range tree {
 		w.Put(name, content)
 	}
-	samples, err := filepath.Glob("../../internal/history/testdata/format1/*")
+	samples, err := filepath.Glob("../../internal/core/history/testdata/format1/*")
 	testkit.Must(w.T, err)
 	root, err := json.Marshal(w.Root)
 	testkit.Must(w.T, err)

@@ -11,8 +11,8 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/internal/conformance/fixture"
-	"github.com/hostkeep/hostkeep/internal/history"
-	"github.com/hostkeep/hostkeep/internal/history/delta"
+	"github.com/hostkeep/hostkeep/internal/core/history"
+	"github.com/hostkeep/hostkeep/internal/core/history/delta"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 	"github.com/hostkeep/hostkeep/ports"
 )

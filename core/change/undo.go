@@ -8,9 +8,9 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/history"
-	"github.com/hostkeep/hostkeep/internal/history/delta"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
+	"github.com/hostkeep/hostkeep/internal/core/history"
+	"github.com/hostkeep/hostkeep/internal/core/history/delta"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 )
 
 // Undo says what to take back: one change, or else a run of changes in one folder.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/history/delta"
+	"github.com/hostkeep/hostkeep/internal/core/history/delta"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

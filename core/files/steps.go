@@ -10,7 +10,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/internal/editing"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/state"
+	"github.com/hostkeep/hostkeep/internal/core/state"
 )
 
 // step is a write, an edit, a move or a deletion: the arguments of a tool that does just that, or a part of change_files.

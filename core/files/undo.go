@@ -10,7 +10,7 @@ import (
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/project"
-	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/core/history"
 )
 
 const defaultListedChanges = 50

@@ -15,8 +15,8 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/audit"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 	"github.com/hostkeep/hostkeep/internal/lib/lazy"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
 )
 
 // Key describes a credential. It holds no secret.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/hostkeep/hostkeep/core/audit"
-	"github.com/hostkeep/hostkeep/internal/lib/state"
+	"github.com/hostkeep/hostkeep/internal/core/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hostkeep/hostkeep/core/internal/lookalike"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
-	"github.com/hostkeep/hostkeep/internal/lib/lookalike"
+	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

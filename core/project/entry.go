@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hostkeep/hostkeep/core/internal/wall"
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
+	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

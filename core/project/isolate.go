@@ -9,7 +9,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/githooks"
 	"github.com/hostkeep/hostkeep/core/internal/wall"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
+	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/ports"
 )

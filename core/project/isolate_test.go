@@ -18,7 +18,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/conformance/fixture"
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
+	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 	"github.com/hostkeep/hostkeep/ports"
 )

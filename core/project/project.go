@@ -24,7 +24,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/pattern"
 	"github.com/hostkeep/hostkeep/core/internal/statcache"
 	"github.com/hostkeep/hostkeep/core/internal/wall"
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
+	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/internal/pattern"
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
+	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -16,8 +16,8 @@ import (
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 	"github.com/hostkeep/hostkeep/internal/lib/digest"
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/approval"
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/core/history"
 	"github.com/hostkeep/hostkeep/internal/review"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 	"github.com/hostkeep/hostkeep/ports"

@@ -23,13 +23,13 @@ import (
 	"sync"
 
 	"github.com/hostkeep/hostkeep/core"
+	"github.com/hostkeep/hostkeep/core/internal/lookalike"
 	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/core/internal/statcache"
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/history"
-	"github.com/hostkeep/hostkeep/internal/lib/lookalike"
+	"github.com/hostkeep/hostkeep/internal/core/history"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

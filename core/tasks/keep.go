@@ -14,9 +14,9 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/core/history"
+	"github.com/hostkeep/hostkeep/internal/core/state"
 	"github.com/hostkeep/hostkeep/internal/lib/digest"
-	"github.com/hostkeep/hostkeep/internal/lib/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/baseline"
 	"github.com/hostkeep/hostkeep/core/internal/dirtree"
 	"github.com/hostkeep/hostkeep/core/project"
-	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/core/history"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/hostkeep/hostkeep/core/project"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 )
 
 // inLast is within for a list that a walk is filling. Only its last entry counts, since a walk ends a folder before it goes on.

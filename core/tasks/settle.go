@@ -15,7 +15,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/core/history"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

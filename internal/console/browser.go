@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/hostkeep/hostkeep/core/programs"
-	"github.com/hostkeep/hostkeep/internal/lib/state"
+	"github.com/hostkeep/hostkeep/internal/core/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/core/history"
 	"github.com/hostkeep/hostkeep/internal/review"
 )
 

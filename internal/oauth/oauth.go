@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/keys"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

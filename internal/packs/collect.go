@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/archive"
+	"github.com/hostkeep/hostkeep/internal/core/archive"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

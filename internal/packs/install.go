@@ -9,9 +9,9 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/core/state"
 	"github.com/hostkeep/hostkeep/internal/lib/digest"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
-	"github.com/hostkeep/hostkeep/internal/lib/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hostkeep/hostkeep/internal/history/delta"
+	"github.com/hostkeep/hostkeep/internal/core/history/delta"
 	"github.com/hostkeep/hostkeep/internal/review"
 	"github.com/hostkeep/hostkeep/ports"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/core/history"
 )
 
 // stretchPause is the time without a change that ends a stretch.

@@ -9,7 +9,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/hostkeep/hostkeep/internal/history"
+	"github.com/hostkeep/hostkeep/internal/core/history"
 )
 
 // Work is what a stretch of changes comes to.

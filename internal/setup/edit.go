@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/hostkeep/hostkeep/internal/lib/text"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 	"github.com/hostkeep/hostkeep/internal/lib/wholefile"
 	"github.com/hostkeep/hostkeep/internal/system"
 )

@@ -14,8 +14,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hostkeep/hostkeep/internal/core/text"
 	"github.com/hostkeep/hostkeep/internal/lib/lazy"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
 )
 
 const (

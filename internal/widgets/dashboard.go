@@ -11,7 +11,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/state"
+	"github.com/hostkeep/hostkeep/internal/core/state"
 	"github.com/hostkeep/hostkeep/internal/packs"
 	"github.com/hostkeep/hostkeep/internal/theme"
 	"github.com/hostkeep/hostkeep/ports"

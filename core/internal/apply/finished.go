@@ -1,7 +1,7 @@
 package apply
 
 import (
-	"github.com/hostkeep/hostkeep/internal/history/delta"
+	"github.com/hostkeep/hostkeep/internal/core/history/delta"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

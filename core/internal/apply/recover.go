@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/hostkeep/hostkeep/core/project"
-	"github.com/hostkeep/hostkeep/internal/history"
-	"github.com/hostkeep/hostkeep/internal/history/handles"
+	"github.com/hostkeep/hostkeep/internal/core/history"
+	"github.com/hostkeep/hostkeep/internal/core/history/handles"
 )
 
 // Lock keeps all other changes out of the folder at root, from planning to applying.

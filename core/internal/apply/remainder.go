@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/hostkeep/hostkeep/core/project"
-	"github.com/hostkeep/hostkeep/internal/history/delta"
+	"github.com/hostkeep/hostkeep/internal/core/history/delta"
 )
 
 // keepWithdrawn stores what recovery is about to remove as a change of its own, whose undo brings it back.

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/hostkeep/hostkeep/core/project"
-	"github.com/hostkeep/hostkeep/internal/history/delta"
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
+	"github.com/hostkeep/hostkeep/internal/core/history/delta"
+	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/hostkeep/hostkeep/core/project"
-	"github.com/hostkeep/hostkeep/internal/history"
-	"github.com/hostkeep/hostkeep/internal/history/delta"
-	"github.com/hostkeep/hostkeep/internal/history/handles"
+	"github.com/hostkeep/hostkeep/internal/core/history"
+	"github.com/hostkeep/hostkeep/internal/core/history/delta"
+	"github.com/hostkeep/hostkeep/internal/core/history/handles"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -19,9 +19,9 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/internal/manifest"
 	"github.com/hostkeep/hostkeep/core/project"
-	"github.com/hostkeep/hostkeep/internal/history"
-	"github.com/hostkeep/hostkeep/internal/history/delta"
-	"github.com/hostkeep/hostkeep/internal/history/handles"
+	"github.com/hostkeep/hostkeep/internal/core/history"
+	"github.com/hostkeep/hostkeep/internal/core/history/delta"
+	"github.com/hostkeep/hostkeep/internal/core/history/handles"
 	"github.com/hostkeep/hostkeep/internal/lib/filetime"
 	"github.com/hostkeep/hostkeep/ports"
 )

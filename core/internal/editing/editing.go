@@ -13,7 +13,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/revision"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 )
 
 // newFileMode is narrowed by the owner's umask.

@@ -11,7 +11,7 @@ import (
 	"github.com/hostkeep/hostkeep/adapters/localfs"
 	"github.com/hostkeep/hostkeep/core/internal/gitconfig"
 	"github.com/hostkeep/hostkeep/internal/conformance/fixture"
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
+	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 )
 
 func TestAnIncludeHoldsWhereItDoesForGit(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/internal/gitconfig"
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
+	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/pattern"
 	"github.com/hostkeep/hostkeep/core/internal/statcache"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

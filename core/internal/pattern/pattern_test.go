@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/hostkeep/hostkeep/core/internal/pattern"
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
+	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 )
 
 // Revision is a file that a client is editing. The client's edits match and

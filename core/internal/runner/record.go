@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/core/state"
 	"github.com/hostkeep/hostkeep/internal/lib/digest"
-	"github.com/hostkeep/hostkeep/internal/lib/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

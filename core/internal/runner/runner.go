@@ -18,7 +18,7 @@ import (
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/state"
+	"github.com/hostkeep/hostkeep/internal/core/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/hostkeep/hostkeep/core/internal/pattern"
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
+	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 )
 
 // Patterns are the part of a wall that the settings fix. They ignore letter case and Unicode form.

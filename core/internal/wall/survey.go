@@ -7,7 +7,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/internal/githooks"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
+	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -3,12 +3,12 @@
 // rules, and its claims about size through the limits, before anything is written.
 //
 // Start with archives.go and source.go. list.go, extract.go and create.go have one tool each,
-// and writer.go writes the formats. Package internal/lib/archive reads them.
+// and writer.go writes the formats. Package internal/core/archive reads them.
 package archives
 
 import (
 	"github.com/hostkeep/hostkeep/core"
-	"github.com/hostkeep/hostkeep/internal/lib/archive"
+	"github.com/hostkeep/hostkeep/internal/core/archive"
 )
 
 // Tools returns list_archive, extract_archive and create_archive.

@@ -14,9 +14,9 @@ import (
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

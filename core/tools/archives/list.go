@@ -7,7 +7,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/archive"
+	"github.com/hostkeep/hostkeep/internal/core/archive"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/ports"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/wall"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/archive"
+	"github.com/hostkeep/hostkeep/internal/core/archive"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -22,8 +22,8 @@ import (
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/core/tools/data/internal/table"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/redact"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

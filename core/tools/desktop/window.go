@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 	"github.com/hostkeep/hostkeep/internal/lib/digest"
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
 	"github.com/hostkeep/hostkeep/internal/lib/lazy"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/ports"

@@ -16,8 +16,8 @@ import (
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/core/state"
 	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
-	"github.com/hostkeep/hostkeep/internal/lib/state"
 )
 
 const (

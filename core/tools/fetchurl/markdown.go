@@ -18,7 +18,7 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 )
 
 const (

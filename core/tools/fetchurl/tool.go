@@ -16,8 +16,8 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/filetype"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/hostkeep/hostkeep/internal/lib/lookalike"
+	"github.com/hostkeep/hostkeep/core/internal/lookalike"
 )
 
 // Text that looks the same can be spelt in several ways, and a client cannot see which way a file has.

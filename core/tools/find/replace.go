@@ -12,10 +12,10 @@ import (
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/internal/editing"
+	"github.com/hostkeep/hostkeep/core/internal/lookalike"
 	"github.com/hostkeep/hostkeep/core/internal/revision"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/lookalike"
 )
 
 type replaceArgs struct {

@@ -8,10 +8,10 @@ import (
 	"unicode"
 
 	"github.com/hostkeep/hostkeep/core"
+	"github.com/hostkeep/hostkeep/core/internal/lookalike"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/lookalike"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 )
 
 // blobIDs lists the blobs on both sides of the differences, each once.

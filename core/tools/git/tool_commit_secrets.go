@@ -8,8 +8,8 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
 )
 
 // checkNoNewSecret refuses a key or token that none of the commit's files held before.

@@ -11,7 +11,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
+	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 	"github.com/hostkeep/hostkeep/internal/lib/lazy"
 	"github.com/hostkeep/hostkeep/ports"
 )

@@ -28,7 +28,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/internal/filetype"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 )
 
 const (

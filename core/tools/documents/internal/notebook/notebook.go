@@ -10,8 +10,8 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/core/tools/documents/internal/markdown"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 	"github.com/hostkeep/hostkeep/internal/lib/lazy"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/hostkeep/hostkeep/core/internal/gitconfig"
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
+	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 )
 
 func TestPointersAreFollowedInEachSystemsSpelling(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/hostkeep/hostkeep/core/project"
-	"github.com/hostkeep/hostkeep/internal/history/delta"
+	"github.com/hostkeep/hostkeep/internal/core/history/delta"
 )
 
 // Record says what a change was. It is the first line of the stored change.

@@ -18,8 +18,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hostkeep/hostkeep/internal/lib/hostpath"
-	"github.com/hostkeep/hostkeep/internal/lib/state"
+	"github.com/hostkeep/hostkeep/internal/core/hostpath"
+	"github.com/hostkeep/hostkeep/internal/core/state"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hostkeep/hostkeep/internal/core/text"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
-	"github.com/hostkeep/hostkeep/internal/lib/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

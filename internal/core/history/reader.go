@@ -8,8 +8,8 @@ import (
 	"io/fs"
 
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/history/delta"
-	"github.com/hostkeep/hostkeep/internal/history/handles"
+	"github.com/hostkeep/hostkeep/internal/core/history/delta"
+	"github.com/hostkeep/hostkeep/internal/core/history/handles"
 	"github.com/hostkeep/hostkeep/ports"
 )
 

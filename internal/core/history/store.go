@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hostkeep/hostkeep/internal/history/delta"
+	"github.com/hostkeep/hostkeep/internal/core/history/delta"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
