@@ -26,7 +26,9 @@ configuration file. Its link works once: whoever opens it can approve.`,
   ssh -t -L 7412:127.0.0.1:7412 box hostkeep console --port 7412    on another machine`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			keeper, err := openForConsole(command)
+			options := ownersWiring()
+			options.Reload = configSource(command).Load
+			keeper, err := openDespiteFault(command, everything, options)
 			if err != nil {
 				return err
 			}
@@ -52,25 +54,4 @@ func serveConsole(ctx context.Context, keeper *wiring.Keeper, port int, openBrow
 	fmt.Fprintln(os.Stderr, "Press Ctrl+C to stop.")
 	<-ctx.Done()
 	return running.Close()
-}
-
-// openForConsole goes on without a faulty configuration until that is mended, since requests still need answers.
-func openForConsole(command *cobra.Command) (keeper *wiring.Keeper, err error) {
-	options := ownersWiring()
-	options.Reload = configSource(command).Load
-	settings, fault := options.Reload()
-	if fault == nil {
-		if keeper, fault = wiring.Open(command.Context(), settings, options); fault == nil {
-			return keeper, nil
-		}
-	}
-	if settings, err = configSource(command).OnlyStateDir(settings.File); err != nil {
-		return nil, fault
-	}
-	if keeper, err = wiring.Open(command.Context(), settings, options); err != nil {
-		return nil, fault
-	}
-	fmt.Fprintf(os.Stderr, "The console works without your configuration until you mend it, on the state folder %s: %v\n",
-		keeper.Config().StateDir, fault)
-	return keeper, nil
 }

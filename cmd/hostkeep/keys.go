@@ -27,16 +27,10 @@ func keysCommand() *cobra.Command {
 		Example: "  hostkeep keys pair claude --project shop --scope read,write --expires 30d",
 	}, (*keys.Manager).Pair,
 		fmt.Sprintf("Type the code into Hostkeep's sign-in page within %.0f minutes, and nowhere else.", keys.PairingLifetime.Minutes()))
-	list := &cobra.Command{Use: "list", Short: "List the keys and sign-ins", Args: cobra.NoArgs, RunE: withKeeper(stateOnly, listKeys)}
+	list := &cobra.Command{Use: "list", Short: "List the keys and sign-ins", Args: cobra.NoArgs, RunE: withKeys(listKeys)}
 	revoke := &cobra.Command{
 		Use: "revoke NAME", Short: "End a key or sign-in now, with its calls, jobs, links and grants", Args: cobra.ExactArgs(1),
-		RunE: withKeeper(stateOnly, func(s session) error {
-			err := s.Keys().Revoke(s.ctx, s.args[0])
-			if err == nil {
-				fmt.Fprintf(os.Stderr, "Revoked %s.\n", s.args[0])
-			}
-			return err
-		}),
+		RunE: withKeys(revokeKey),
 	}
 	return group("keys", "Give each remote client a key of its own, and take it back", create, pair, list, revoke)
 }
@@ -85,6 +79,25 @@ func newKeyCommand(command *cobra.Command, issue issueFunc, advice string) *cobr
 		return nil
 	})
 	return command
+}
+
+// withKeys is the RunE of a command that no fault in the configuration may stop.
+func withKeys(run func(session) error) runFunc {
+	return func(command *cobra.Command, args []string) error {
+		keeper, err := openDespiteFault(command, stateOnly, ownersWiring())
+		if err != nil {
+			return err
+		}
+		return errors.Join(run(session{Keeper: keeper, ctx: command.Context(), args: args}), keeper.Close())
+	}
+}
+
+func revokeKey(s session) error {
+	err := s.Keys().Revoke(s.ctx, s.args[0])
+	if err == nil {
+		fmt.Fprintf(os.Stderr, "Revoked %s.\n", s.args[0])
+	}
+	return err
 }
 
 // listKeys prints the keys that can be read, and then fails if some cannot.

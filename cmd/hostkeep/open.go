@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/knadh/koanf/providers/env/v2"
@@ -51,13 +52,13 @@ type session struct {
 }
 
 // withKeeper opens a keeper on a part of the configuration, for as long as run takes.
-func withKeeper(part func(config.Config) config.Config, run func(session) error) runFunc {
+func withKeeper(needed part, run func(session) error) runFunc {
 	return func(command *cobra.Command, args []string) error {
 		settings, err := configSource(command).Load()
 		if err != nil {
 			return err
 		}
-		keeper, err := wiring.Open(command.Context(), part(settings), ownersWiring())
+		keeper, err := wiring.Open(command.Context(), needed(settings), ownersWiring())
 		if err != nil {
 			return err
 		}
@@ -65,8 +66,29 @@ func withKeeper(part func(config.Config) config.Config, run func(session) error)
 	}
 }
 
-// These are the parts of a configuration. The smaller ones are for commands that
-// take access away, which a fault elsewhere in the file must not prevent.
+// openDespiteFault goes on with only the state folder if the configuration is faulty,
+// since the owner must always be able to answer requests and to take access away.
+func openDespiteFault(command *cobra.Command, needed part, options wiring.Options) (keeper *wiring.Keeper, err error) {
+	source := configSource(command)
+	settings, fault := source.Load()
+	if fault == nil {
+		if keeper, fault = wiring.Open(command.Context(), needed(settings), options); fault == nil {
+			return keeper, nil
+		}
+	}
+	if settings, err = source.OnlyStateDir(settings.File); err != nil {
+		return nil, fault
+	}
+	if keeper, err = wiring.Open(command.Context(), settings, options); err != nil {
+		return nil, fault
+	}
+	fmt.Fprintf(os.Stderr, "This works without your configuration until you mend it, on the state folder %s: %v\n",
+		keeper.Config().StateDir, fault)
+	return keeper, nil
+}
+
+// A part is what a command needs of the configuration, so that a fault in the rest does not stop it.
+type part func(config.Config) config.Config
 
 func everything(c config.Config) config.Config { return c }
 
