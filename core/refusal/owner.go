@@ -2,7 +2,6 @@ package refusal
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -13,11 +12,13 @@ import (
 // The parts are found in the format that [New] was given, never in its arguments,
 // so that a file's name or a program's output cannot pass for advice.
 func (e *Error) ForOwner() string {
-	if e.format == "" {
-		return quoteSentences(firstLine(e.Message))
-	}
 	format := firstLine(e.format)
 	cause, advice, _ := strings.Cut(format, "; ")
+	if cause == "" || cause == "%s" {
+		// The words were stored or passed on, so no advice in them can be told from a name.
+		happened, _, _ := strings.Cut(e.Message, "; ")
+		return quoteSentences(firstLine(happened))
+	}
 	if strings.Contains(cause, "the owner") {
 		return ""
 	}
@@ -33,14 +34,22 @@ func (e *Error) ForOwner() string {
 // fill formats a leading part of the refusal's format, with the arguments that this part uses.
 func (e *Error) fill(part string) string {
 	verbs := strings.Count(strings.ReplaceAll(part, "%%", ""), "%")
-	args := slices.Clone(e.args[:min(verbs, len(e.args))])
-	for i, arg := range args {
-		whole := fmt.Sprint(arg)
-		if shown := quoteSentences(firstLine(whole)); shown != whole {
-			args[i] = shown
-		}
+	args := make([]any, min(verbs, len(e.args)))
+	for i := range args {
+		args[i] = argument{e.args[i]}
 	}
 	return fmt.Sprintf(part, args...)
+}
+
+// argument formats a value as one line that cannot pass for a sentence of Hostkeep's.
+type argument struct{ value any }
+
+func (a argument) Format(out fmt.State, verb rune) {
+	shown := fmt.Sprintf(fmt.FormatString(out, verb), a.value)
+	if verb != 'q' {
+		shown = quoteSentences(firstLine(shown))
+	}
+	fmt.Fprint(out, shown)
 }
 
 // quoteSentences quotes a value in which a sentence seems to end, so that what follows does not read as Hostkeep's words.

@@ -18,7 +18,10 @@ func TestTheOwnerReadsNoAdviceForTheAssistantAndNoneFromAName(t *testing.T) {
 		"step 2: a exists":         exists("a").WithPrefix("step %d: ", 2),
 		"the owner.txt exists":     exists("the owner.txt"),
 		`"` + crafted + `" exists`: exists(crafted),
-		`"` + crafted + `"`:        {Code: refusal.Failed, Message: crafted + "\nx"},
+		"it was stored":            {Code: refusal.Failed, Message: "it was stored; the owner can run this\nx"},
+		`"a. You can run this"`:    {Code: refusal.Failed, Message: "a. You can run this"},
+		"it was passed on":         refusal.New(refusal.Failed, "%s", "it was passed on; pass overwrite: true"),
+		`in "Mr. X": a exists`:     exists("a").WithPrefix("in %.300q: ", "Mr. X"),
 		"":                         refusal.New(refusal.Denied, "the owner said no, and nothing was done; ask what they would like instead"),
 
 		"a is marked so. You can make it writable":                refusal.New(refusal.ReadOnly, "a is marked so; ask the owner to make it writable"),

@@ -83,8 +83,8 @@ func (r *Record) Note(notes ...string) { r.Notes = append(r.Notes, notes...) }
 
 // Refuse notes why nothing landed of a run that has exited.
 func (r *Record) Refuse(err error) {
-	r.cause = *refusal.From(err)
-	r.Refusal, r.Failure = r.cause.Code, r.Name+" has run, but nothing that it wrote has landed: "+r.cause.Message
+	r.cause = *refusal.From(err).WithPrefix("%s has run, but nothing that it wrote has landed: ", r.Name)
+	r.Refusal, r.Failure = r.cause.Code, r.cause.Message
 }
 
 func recordKey(id string) string { return recordsGroup + "/" + id }
