@@ -157,3 +157,22 @@ func TestWhatRunsIsWhatTheOwnerWasShown(t *testing.T) {
 	decide = func() ports.Decision { return ports.AllowedOnce }
 	s.OK("write_file", write)
 }
+
+func TestAKeyRevokedWhileTheOwnerIsAskedChangesNothing(t *testing.T) {
+	for _, tool := range []string{"delete_path", "undo_change"} {
+		w := testkit.New(t)
+		w.Configure(nil, args{"approval": "ask"})
+		var revoking, revoked atomic.Bool
+		s := w.Open(hostkeep.Options{Approver: approverFunc(func(ports.Proposal) ports.Decision {
+			revoked.Store(revoking.Load())
+			return ports.AllowedOnce
+		})})
+		s.Client.Revoked = revoked.Load
+		id := s.OK("write_file", args{"path": "f", "content": "kept"}).Fact("change")
+		revoking.Store(true)
+		s.Refused(refusal.Denied, tool, map[string]args{"delete_path": {"path": "f"}, "undo_change": {"change": id}}[tool])
+		if w.Get("f") != "kept" {
+			t.Errorf("%s took effect", tool)
+		}
+	}
+}

@@ -35,13 +35,13 @@ func (c *Call) Change(ctx context.Context, fill func(*change.Plan) (Answer, erro
 		defer unlock()
 		tx := change.Begin(ctx, c.keeper.history, c.Project)
 		defer tx.Close()
-		answer, err := fill(tx.Plan)
-		if err != nil || tx.Plan.Empty() {
+		answer, err := fill(tx.Plan())
+		if err != nil || tx.Plan().Empty() {
 			return answer, nil, err
 		}
 		if c.needsApproval(changer, false) {
 			subject := cmp.Or(c.tool.GrantSubject, ports.FileChanges)
-			ask := &ports.Proposal{Summary: tx.Plan.Summary, Digest: delta.Digest(tx.Steps()), Subject: subject}
+			ask := &ports.Proposal{Summary: tx.Plan().Summary, Digest: delta.Digest(tx.Steps()), Subject: subject}
 			if !allowed.covers(ask) {
 				return Answer{}, ask, tx.Show(ask)
 			}
@@ -116,11 +116,8 @@ func (c *Call) act(ctx context.Context, args any, prepare func() (Action, error)
 
 // recordIntent is the step before any effect: no record, no change.
 func (c *Call) recordIntent(ctx context.Context) (err error) {
-	if ctx.Err() != nil || c.record.Intent != "" {
-		return ctx.Err()
-	}
-	// An approval may have come just after the key was revoked.
-	if err := c.Client.CheckKey(); err != nil {
+	// An approval may have come just after the key was revoked, also one for a call's second effect.
+	if err := cmp.Or(ctx.Err(), c.Client.CheckKey()); err != nil || c.record.Intent != "" {
 		return err
 	}
 	if c.record.Intent, err = c.keeper.log.Intend(c.record); err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"reflect"
 	"runtime"
 	"strings"
 	"testing"
@@ -25,7 +26,7 @@ func TestAPlanShowsOnlyItsNetEffect(t *testing.T) {
 	tx := change.Begin(t.Context(), k.History(), k.Projects(core.Unrestricted("owner"))[0])
 	defer tx.Close()
 	for _, line := range []string{"append a/a x", "move a e", "append e/a y", "write t z", "delete t", "move b t", "move t b", "delete c/a", "write c/a again"} {
-		testkit.Must(t, planLine(tx.Plan, append(strings.Fields(line), "")))
+		testkit.Must(t, planLine(tx.Plan(), append(strings.Fields(line), "")))
 	}
 	var ask ports.Proposal
 	err := tx.Show(&ask)
@@ -182,4 +183,12 @@ func TestAToolCannotUndoOrLandWithItsPlan(t *testing.T) {
 		return core.Text("done"), nil
 	})
 	open(w, &fuse{}, func(options *core.Options) { options.Tools = []core.Tool{sneak} }).ok("sneak", nil)
+}
+
+func TestAToolCannotMakeATransactionOfItsPlan(t *testing.T) {
+	for field := range reflect.TypeFor[change.Transaction]().Fields() {
+		if field.IsExported() {
+			t.Errorf("a tool could set %s, and apply its plan with no approval and no record", field.Name)
+		}
+	}
 }

@@ -13,8 +13,9 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// Transaction is the keeper's hold on a [Plan]: it shows, applies and closes it. A tool is given the plan alone.
-type Transaction struct{ Plan *Plan }
+// Transaction is the keeper's hold on a [Plan]: it shows, applies and closes it. A tool is given the plan alone,
+// and cannot make a transaction of it.
+type Transaction struct{ plan *Plan }
 
 // Begin starts an empty plan. If that is to be applied, the caller must have locked the project. The caller closes it.
 func Begin(ctx context.Context, h *history.History, p *project.Project) Transaction {
@@ -24,12 +25,15 @@ func Begin(ctx context.Context, h *history.History, p *project.Project) Transact
 	}}
 }
 
+// Plan is what is to be filled in.
+func (t Transaction) Plan() *Plan { return t.plan }
+
 // Steps returns the plan's net effect, sorted by path.
-func (t Transaction) Steps() []delta.Step { return t.Plan.steps() }
+func (t Transaction) Steps() []delta.Step { return t.plan.steps() }
 
 // Show fills in the diff and the details of a request for approval, and the command whose draft the plan lands.
 func (t Transaction) Show(ask *ports.Proposal) (err error) {
-	origin := t.Plan.origin
+	origin := t.plan.origin
 	ask.Command = origin.Command
 	// Only a task or command chooses where a link points, and what one would land is shown to the owner alone.
 	ask.Diff, ask.Details, err = delta.Show(t.Steps(), origin.Run != "")
@@ -42,7 +46,7 @@ func (t Transaction) Show(ask *ports.Proposal) (err error) {
 //
 // It returns the id to undo the change by, or "" if that touched only scratch folders, and notes for the answer.
 func (t Transaction) Apply(record history.Record, prepare func() error) (id string, notes []string, err error) {
-	p := t.Plan
+	p := t.plan
 	record.Summary, record.Undoes, record.Partial, record.Origin = p.Summary, p.undoes, p.partial, p.origin
 	planned := apply.Change{Record: record.In(p.project), Tree: p.tree, Steps: p.steps(), Source: p.disk}
 	if len(planned.Steps) > p.origin.Scratch {
@@ -54,7 +58,7 @@ func (t Transaction) Apply(record history.Record, prepare func() error) (id stri
 
 // Close releases all that the plan holds.
 func (t Transaction) Close() {
-	p := t.Plan
+	p := t.plan
 	for _, source := range slices.Backward(p.held) {
 		_ = source.Close() // it was only read
 	}

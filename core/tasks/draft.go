@@ -95,7 +95,7 @@ func (l *launch) discard(ctx context.Context, record *runner.Record) {
 	tx := change.Begin(ctx, l.engine.history, l.in)
 	defer tx.Close()
 	draft := change.Draft{Origin: history.Origin{Run: record.ID}, Files: l.draft, Before: l.survey.files}
-	outcome, err := change.Land(l.engine.history, tx.Plan, draft, nil, 0)
+	outcome, err := change.Land(l.engine.history, tx.Plan(), draft, nil, 0)
 	if err != nil {
 		record.Note("what it wrote in the project was thrown away")
 	}
@@ -122,13 +122,13 @@ func (l *launch) land(ctx context.Context, record *runner.Record) (outcome histo
 	tx := change.Begin(ctx, kept, in)
 	defer tx.Close()
 	origin := history.Origin{Run: record.ID, Task: l.name, Writes: writes}
-	outcome, err = l.engine.planLanding(tx.Plan, change.Draft{Origin: origin, Files: l.draft, Before: l.survey.files}, writes, l.mostLanded)
+	outcome, err = l.engine.planLanding(tx.Plan(), change.Draft{Origin: origin, Files: l.draft, Before: l.survey.files}, writes, l.mostLanded)
 	if err != nil {
 		return outcome, err
 	}
 	var id string
 	var notes []string
-	if !tx.Plan.Empty() {
+	if !tx.Plan().Empty() {
 		made := history.Record{ID: kept.NewID(), Client: l.client.Name, Tool: l.tool, Origin: origin}
 		event := changeEvent(in, made, outcome)
 		if id, notes, err = tx.Apply(made, func() error { return l.intend(event) }); err != nil {

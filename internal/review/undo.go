@@ -37,7 +37,7 @@ func PreviewUndo(h *history.History, undo change.Undo, rules Rules) core.Tool {
 		}
 		tx := change.Begin(ctx, h, call.Project)
 		defer tx.Close()
-		notes, err := undo.Fill(h, tx.Plan)
+		notes, err := undo.Fill(h, tx.Plan())
 		if err != nil || undo.Inspect != nil {
 			return core.Answer{}.Notes(notes), err
 		}
