@@ -72,7 +72,9 @@ func (c *Console) activity(_ echo.Context, query activityQuery) (activity, error
 }
 
 func (x *journalIndex) search(query activityQuery, now time.Time) (activity, error) {
-	found := activity{Hours: query.chartHours(now), Clients: x.clients.sorted(), Projects: x.projects.sorted()}
+	found := activity{Hours: query.chartHours(now)}
+	found.Clients = x.names(func(l labels) string { return l.client })
+	found.Projects = x.names(func(l labels) string { return l.project })
 	matches := x.match(query, found.Hours)
 	end := len(matches)
 	if query.Before > 0 {
@@ -97,24 +99,23 @@ func (x *journalIndex) row(number int) (activityRow, error) {
 	line, err := x.read(entry)
 	record, intact := audit.Parse(line)
 	record.Paths, record.Prev, record.Hash = nil, "", ""
-	return activityRow{record, number, kindNames[entry.kind], DescribeOutcome(record.Outcome), !intact}, err
+	return activityRow{record, number, entry.kind, DescribeOutcome(record.Outcome), !intact}, err
 }
 
 // match returns the numbers of the entries that the query picks, in order, and counts them into the hours.
 func (x *journalIndex) match(query activityQuery, hours []hour) (numbers []int) {
-	client, project := x.clients.find(query.Client), x.projects.find(query.Project)
 	chartStart := hours[0].Start.Unix()
 	for i, entry := range x.entries {
 		switch {
-		case query.Client != "" && entry.client != client, query.Project != "" && entry.project != project:
+		case query.Client != "" && entry.client != query.Client, query.Project != "" && entry.project != query.Project:
 			continue
 		case !query.Since.IsZero() && (entry.time < query.Since.Unix() || entry.time >= query.Until.Unix()):
 			continue
 		}
 		if at := (entry.time - chartStart) / 3600; entry.time >= chartStart && at < int64(len(hours)) {
-			hours[at].Counts[kindNames[entry.kind]]++
+			hours[at].Counts[entry.kind]++
 		}
-		if query.Kind == "" || query.Kind == kindNames[entry.kind] {
+		if query.Kind == "" || query.Kind == entry.kind {
 			numbers = append(numbers, i+1)
 		}
 	}

@@ -22,9 +22,9 @@ type activity struct {
 		Seq         uint64
 		Kind, Words string
 	}
-	Total, Newer int
-	Hours        []struct{ Counts map[string]int }
-	Clients      []string
+	Total, Newer      int
+	Hours             []struct{ Counts map[string]int }
+	Clients, Projects []string
 }
 
 func (a activity) charted(kind string) (sum int) {
@@ -97,6 +97,9 @@ func TestEveryRecordCanBeReached(t *testing.T) {
 	}
 	if page := get[activity](c, "/api/activity?kind=refused&"+firstDay); page.charted("done") != 147 || page.Rows[0].Words != "the path is hidden, as secrets are" {
 		t.Errorf("the first day: %+v", page)
+	}
+	if page := get[activity](c, "/api/activity"); fmt.Sprint(page.Clients, page.Projects) != "[claude claude#0a console] [blog shop]" {
+		t.Errorf("the filters offer %q and %q", page.Clients, page.Projects)
 	}
 	c.send(409, "GET", "/api/activity?since=yesterday")
 }

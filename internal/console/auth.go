@@ -3,7 +3,6 @@ package console
 import (
 	"crypto/rand"
 	"crypto/sha256"
-	"maps"
 	"net/http"
 	"strings"
 	"sync"
@@ -30,47 +29,34 @@ var securityHeaders = map[string]string{
 	"Cache-Control":                "no-store",
 }
 
-// A secret is looked up by its hash, so the time that takes tells nothing about it.
-type secretHash [sha256.Size]byte
-
-func hashOf(secret string) secretHash { return sha256.Sum256([]byte(secret)) }
-
-// sessions trades one-time codes for credentials. Both live in memory only.
+// sessions trades one-time codes for credentials. Both live in memory only, and are
+// looked up by their hashes, so that the time taken tells nothing about them.
 type sessions struct {
-	mu          sync.Mutex
-	codes       map[secretHash]time.Time
-	credentials map[secretHash]bool
+	codes       sync.Map // hash → when it lapses
+	credentials sync.Map // hash → true
 }
 
-func newSessions() *sessions {
-	return &sessions{codes: map[secretHash]time.Time{}, credentials: map[secretHash]bool{}}
-}
+func hashOf(secret string) [sha256.Size]byte { return sha256.Sum256([]byte(secret)) }
 
 func (s *sessions) newCode(now time.Time) (code string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	maps.DeleteFunc(s.codes, func(_ secretHash, lapses time.Time) bool { return !now.Before(lapses) })
 	code = rand.Text()
-	s.codes[hashOf(code)] = now.Add(LinkLifetime)
+	s.codes.Store(hashOf(code), now.Add(LinkLifetime))
+	time.AfterFunc(LinkLifetime, func() { s.codes.Delete(hashOf(code)) })
 	return code
 }
 
 func (s *sessions) redeem(code string, now time.Time) (credential string, ok bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !now.Before(s.codes[hashOf(code)]) {
+	if lapses, found := s.codes.LoadAndDelete(hashOf(code)); !found || !now.Before(lapses.(time.Time)) {
 		return "", false
 	}
-	delete(s.codes, hashOf(code))
 	credential = rand.Text()
-	s.credentials[hashOf(credential)] = true
+	s.credentials.Store(hashOf(credential), true)
 	return credential, true
 }
 
 func (s *sessions) valid(credential string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.credentials[hashOf(credential)]
+	_, found := s.credentials.Load(hashOf(credential))
+	return found
 }
 
 // bearer returns the request's secret. That is in a header and not a cookie,

@@ -6,7 +6,7 @@ import (
 )
 
 func TestAnUnusedLinkLapses(t *testing.T) {
-	d := newSessions()
+	var d sessions
 	now := time.Now()
 	late, timely := d.newCode(now), d.newCode(now)
 	if _, ok := d.redeem(late, now.Add(LinkLifetime)); ok {

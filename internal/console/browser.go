@@ -2,7 +2,6 @@ package console
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/internal/core/state"
+	"github.com/hostkeep/hostkeep/internal/lib/wholefile"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -84,22 +84,15 @@ func (c *Console) removeLinkFile() {
 // writeForwarder writes a page that sends the browser on to the link, and removes earlier ones.
 func writeForwarder(file, link string) error {
 	folder := filepath.Dir(file)
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return err
-	}
 	entries, _ := os.ReadDir(folder) // a crash may have left files with dead links
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), linkFilePrefix) {
 			_ = os.Remove(filepath.Join(folder, entry.Name()))
 		}
 	}
-	out, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Fprintf(out, `<!doctype html><meta charset="utf-8"><meta name="color-scheme" content="light dark">
-<title>Hostkeep</title><meta http-equiv="refresh" content="0; url=%s"><p><a href="%[1]s">Open the Hostkeep console</a>`, link)
-	return errors.Join(err, out.Close())
+	const forwarder = `<!doctype html><meta charset="utf-8"><meta name="color-scheme" content="light dark">
+<title>Hostkeep</title><meta http-equiv="refresh" content="0; url=%s"><p><a href="%[1]s">Open the Hostkeep console</a>`
+	return wholefile.Create(file, fmt.Appendf(nil, forwarder, link))
 }
 
 func openFile(starter *programs.Starter, file string) error {

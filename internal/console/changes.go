@@ -79,9 +79,9 @@ func (c *Console) runs(e echo.Context) ([]activityRow, error) {
 
 func (x *journalIndex) runs(stretch review.Stretch) (rows []activityRow, _ error) {
 	from, until := stretch.Period()
-	client, project := x.clients.find(stretch.Client), x.projects.find(stretch.Project)
 	for i, entry := range slices.Backward(x.entries) {
-		if !entry.run || entry.client != client || entry.project != project || entry.time < from.Unix() || entry.time >= until.Unix() {
+		theirs := entry.run && entry.client == stretch.Client && entry.project == stretch.Project
+		if !theirs || entry.time < from.Unix() || entry.time >= until.Unix() {
 			continue
 		}
 		row, err := x.row(i + 1)

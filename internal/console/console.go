@@ -47,9 +47,8 @@ type Options struct {
 	WhyDead func(approval.Grant) string
 	// Warning gives what to show above every view, or "".
 	Warning func(context.Context) string
-	// Dashboard has the widgets and themes. They are served only while PacksOn returns true.
+	// Dashboard has the widgets and themes. They are served only while packs are on.
 	Dashboard *widgets.Dashboard
-	PacksOn   func() bool
 	// UndoRules must not ask for approval, since the owner has just pressed the button.
 	UndoRules review.Rules
 	ErrorLog  *log.Logger
@@ -61,7 +60,7 @@ type Console struct {
 	port     string
 	server   *http.Server
 	stop     context.CancelFunc
-	sessions *sessions
+	sessions sessions
 	index    *journalIndex
 	// totals keeps the latest [totals] of each stretch by its id, since working them out reads all of its files.
 	totals sync.Map
@@ -89,7 +88,7 @@ func Start(options Options) (*Console, error) {
 	}
 	c := &Console{
 		options: options, port: strconv.Itoa(address.Port), stop: stop, releasePort: sync.OnceFunc(release),
-		sessions: newSessions(), index: newJournalIndex(options.Journal), frameKey: rand.Text(),
+		index: &journalIndex{journal: options.Journal, shared: map[labels]*labels{}}, frameKey: rand.Text(),
 	}
 	c.server = &http.Server{
 		Handler: c.routes(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,

@@ -28,7 +28,7 @@ type widgetCall struct {
 
 func (c *Console) requirePacks(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(e echo.Context) error {
-		if !c.options.PacksOn() {
+		if !c.options.Dashboard.Packs.On() {
 			return echo.ErrNotFound
 		}
 		return next(e)
@@ -110,13 +110,8 @@ func (c *Console) showPack(pack *packs.Pack) shownPack {
 	return shown
 }
 
-// themeCSS goes after the console's own tokens, which it overrides.
-func (c *Console) themeCSS() string {
-	if !c.options.PacksOn() {
-		return ""
-	}
-	return c.options.Dashboard.Theme().CSS()
-}
+// themeCSS goes after the console's own tokens, which it overrides. It is empty while packs are off.
+func (c *Console) themeCSS() string { return c.options.Dashboard.Theme().CSS() }
 
 // answer is the result of a widget's command.
 type answer struct {

@@ -17,18 +17,6 @@ import (
 
 var errStaleIndex = errors.New("the journal is being rewritten")
 
-// kind sorts records by how they ended. The page knows each by its name.
-type kind uint8
-
-const (
-	kindDone kind = iota
-	kindWaited
-	kindRefused
-	kindEvent
-)
-
-var kindNames = [...]string{kindDone: "done", kindWaited: "waited", kindRefused: "refused", kindEvent: "event"}
-
 // journalIndex holds 32 bytes for each record, so that the whole journal can be filtered, counted
 // and paged backwards while only the new lines and the shown ones are read.
 type journalIndex struct {
@@ -36,52 +24,33 @@ type journalIndex struct {
 
 	mu sync.Mutex
 	// knownBreak is the break in the chain that was there when the index was built.
-	knownBreak        string
-	entries           []indexEntry
-	days              []string
-	clients, projects nameTable
+	knownBreak string
+	entries    []indexEntry
+	// shared holds each set of labels once.
+	shared map[labels]*labels
 	// first and last are the journal's outermost lines. If either has moved, the journal was cut or pruned.
 	first, last indexEntry
 }
 
 type indexEntry struct {
-	offset, time            int64
-	length, client, project int32
-	day                     uint16
-	kind                    kind
+	*labels
+	offset, length, time int64
+}
+
+// labels are what many records have in common.
+type labels struct {
+	day, client, project, kind string
 	// run is as in [review.IsRun].
 	run bool
 }
 
-// nameTable numbers names from 1. The empty name is 0.
-type nameTable map[string]int32
-
-func (t nameTable) add(name string) int32 {
-	if name != "" && t[name] == 0 {
-		t[name] = int32(len(t) + 1)
-	}
-	return t[name]
-}
-
-// find returns -1 for a name that no record has.
-func (t nameTable) find(name string) int32 {
-	if number, known := t[name]; known {
-		return number
-	}
-	return -1
-}
-
-func (t nameTable) sorted() []string { return slices.Sorted(maps.Keys(t)) }
-
-func newJournalIndex(journal ports.Journal) *journalIndex {
-	x := &journalIndex{journal: journal}
-	x.reset()
-	return x
+func (e indexEntry) end() ports.Position {
+	return ports.Position{Day: e.day, Offset: e.offset + e.length}
 }
 
 func (x *journalIndex) reset() {
-	x.entries, x.days = nil, nil
-	x.clients, x.projects = nameTable{}, nameTable{}
+	x.entries, x.first = nil, indexEntry{}
+	clear(x.shared)
 }
 
 // withIndex runs a search on an index that is up to date, and builds that anew if the journal was rewritten.
@@ -102,9 +71,8 @@ func withIndex[T any](x *journalIndex, search func() (T, error)) (found T, err e
 
 // read returns an entry's line, or [errStaleIndex] if that is no longer where it was.
 func (x *journalIndex) read(entry indexEntry) ([]byte, error) {
-	day := x.days[entry.day]
-	for line, err := range x.journal.Lines(ports.Position{Day: day, Offset: entry.offset}) {
-		if err == nil && line.End != x.end(entry) {
+	for line, err := range x.journal.Lines(ports.Position{Day: entry.day, Offset: entry.offset}) {
+		if err == nil && line.End != entry.end() {
 			break
 		}
 		return bytes.Clone(line.Text), err
@@ -112,20 +80,16 @@ func (x *journalIndex) read(entry indexEntry) ([]byte, error) {
 	return nil, errStaleIndex
 }
 
-func (x *journalIndex) end(entry indexEntry) ports.Position {
-	return ports.Position{Day: x.days[entry.day], Offset: entry.offset + int64(entry.length)}
-}
-
 // catchUp adds the lines that were written since the last call.
 func (x *journalIndex) catchUp() error {
 	var at ports.Position
-	if len(x.days) > 0 {
+	if x.first.labels != nil {
 		for _, edge := range []indexEntry{x.first, x.last} {
 			if _, err := x.read(edge); err != nil {
 				return err
 			}
 		}
-		at = x.end(x.last)
+		at = x.last.end()
 	}
 	for line, err := range x.journal.Lines(at) {
 		if err != nil {
@@ -137,32 +101,46 @@ func (x *journalIndex) catchUp() error {
 }
 
 func (x *journalIndex) add(line ports.Line) {
-	if len(x.days) == 0 || x.days[len(x.days)-1] != line.End.Day {
-		x.days = append(x.days, line.End.Day)
-	}
-	length := len(line.Text) + len("\n")
-	entry := indexEntry{offset: line.End.Offset - int64(length), length: int32(length), day: uint16(len(x.days) - 1)}
-	x.last = entry
-	if entry.day == 0 && entry.offset == 0 {
-		x.first = entry
-	}
-
 	// Hashes are checked when the chain is, and for the rows that are shown.
 	var record audit.Record
-	if json.Unmarshal(line.Text, &record) != nil || record.Event == audit.EventIntent {
-		return
+	listed := json.Unmarshal(line.Text, &record) == nil && record.Event != audit.EventIntent
+	found := labels{day: line.End.Day}
+	if listed {
+		found = labels{line.End.Day, record.Caller(), record.Project, kindOf(record), review.IsRun(record)}
 	}
-	entry.time = record.Time.Unix()
-	entry.client = x.clients.add(record.Caller())
-	entry.project = x.projects.add(record.Project)
+	length := int64(len(line.Text) + len("\n"))
+	x.last = indexEntry{labels: x.shared[found], offset: line.End.Offset - length, length: length, time: record.Time.Unix()}
+	if x.last.labels == nil {
+		x.last.labels = new(found)
+		x.shared[found] = x.last.labels
+	}
+	if x.first.labels == nil {
+		x.first = x.last
+	}
+	if listed {
+		x.entries = append(x.entries, x.last)
+	}
+}
+
+// kindOf sorts records by how they ended, under the names that the page knows.
+func kindOf(record audit.Record) string {
 	switch {
 	case record.Outcome == string(refusal.ApprovalRequired):
-		entry.kind = kindWaited
+		return "waited"
 	case record.Outcome != audit.OK:
-		entry.kind = kindRefused
+		return "refused"
 	case record.Tool == "":
-		entry.kind = kindEvent
+		return "event"
 	}
-	entry.run = review.IsRun(record)
-	x.entries = append(x.entries, entry)
+	return "done"
+}
+
+// names returns the values that one label has in the index, sorted.
+func (x *journalIndex) names(label func(labels) string) []string {
+	found := map[string]bool{}
+	for shared := range x.shared {
+		found[label(shared)] = true
+	}
+	delete(found, "")
+	return slices.Sorted(maps.Keys(found))
 }

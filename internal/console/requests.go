@@ -40,7 +40,7 @@ type shownRequest struct {
 }
 
 func (c *Console) liveState(ctx context.Context) liveState {
-	live := liveState{Requests: []shownRequest{}, Dashboard: c.options.PacksOn(), Warnings: []string{}}
+	live := liveState{Requests: []shownRequest{}, Dashboard: c.options.Dashboard.Packs.On(), Warnings: []string{}}
 	if warning := c.options.Warning(ctx); warning != "" {
 		live.Warnings = append(live.Warnings, warning)
 	}

@@ -46,7 +46,7 @@ func (c *Console) routes() http.Handler {
 	api.GET("/activity", bound(c.activity))
 	api.GET("/chain", query(c.chain))
 	c.dashboardRoutes(api.Group("", c.requirePacks))
-	router.GET(framesPath+":id/:token/*", c.serveFrame, c.requirePacks)
+	router.GET(framesPath+":id/:token/*", c.serveFrame)
 	return http.MaxBytesHandler(router, maxBodyBytes)
 }
 
@@ -56,7 +56,7 @@ func (c *Console) servePage(e echo.Context) error {
 		name = "/index.html"
 	}
 	content, err := page.ReadFile("page" + name)
-	if err != nil || !c.options.PacksOn() && strings.HasPrefix(name, dashboardPath) {
+	if err != nil || !c.options.Dashboard.Packs.On() && strings.HasPrefix(name, dashboardPath) {
 		return echo.ErrNotFound
 	}
 	if name == tokensPath {

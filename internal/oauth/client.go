@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/modelcontextprotocol/go-sdk/oauthex"
+
 	"github.com/hostkeep/hostkeep/internal/core/text"
 )
 
@@ -27,23 +29,15 @@ type Registration struct {
 	Redirects []string `json:"redirect_uris"`
 }
 
-// Registered answers a [Registration]. Whatever it asked for, a client is a public one.
-type Registered struct {
-	ID string `json:"client_id"`
-	Registration
-	AuthMethod    string   `json:"token_endpoint_auth_method"`
-	GrantTypes    []string `json:"grant_types"`
-	ResponseTypes []string `json:"response_types"`
-}
-
 // Register stores nothing: the id itself holds the name and a hash of each
 // redirect, so registering can neither fill the disk nor evict a client. It
 // needs no signature, because anyone may register anything and gains nothing by it.
-func Register(asked Registration) (Registered, error) {
+// Whatever it asked for, a client is a public one.
+func Register(asked Registration) (*oauthex.ClientRegistrationResponse, error) {
 	// A desktop client may list a scheme of its own beside an address that will do.
 	usable := slices.DeleteFunc(slices.Clone(asked.Redirects), func(redirect string) bool { return parseRedirect(redirect) == nil })
 	if len(usable) == 0 || len(usable) > maxRedirects {
-		return Registered{}, refuse("invalid_redirect_uri",
+		return nil, refuse("invalid_redirect_uri",
 			"give 1 to %d redirect_uris that use https, or http on loopback, with no user or fragment", maxRedirects)
 	}
 	var hashes []byte
@@ -51,10 +45,11 @@ func Register(asked Registration) (Registered, error) {
 		hashes = append(hashes, hashRedirect(redirect)...)
 	}
 	name, encode := plainName(asked.Name), base64.RawURLEncoding.EncodeToString
-	return Registered{
-		ID: clientFormat + "." + encode([]byte(name)) + "." + encode(hashes), Registration: Registration{name, usable},
-		AuthMethod: "none", GrantTypes: grantTypes(), ResponseTypes: []string{"code"},
-	}, nil
+	id := clientFormat + "." + encode([]byte(name)) + "." + encode(hashes)
+	return &oauthex.ClientRegistrationResponse{ClientID: id, ClientRegistrationMetadata: oauthex.ClientRegistrationMetadata{
+		ClientName: name, RedirectURIs: usable,
+		TokenEndpointAuthMethod: "none", GrantTypes: grantTypes(), ResponseTypes: []string{"code"},
+	}}, nil
 }
 
 // client is what an id says: a name and the hashes of its redirects, or the host of its metadata document.

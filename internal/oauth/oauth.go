@@ -14,6 +14,8 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/modelcontextprotocol/go-sdk/oauthex"
+
 	"github.com/hostkeep/hostkeep/core/keys"
 	"github.com/hostkeep/hostkeep/internal/core/text"
 	"github.com/hostkeep/hostkeep/ports"
@@ -65,20 +67,15 @@ func At(base string, manager *keys.Manager, web ports.Web) (Server, error) {
 
 func (s Server) resource() string { return s.issuer + ResourcePath }
 
-// ResourceMetadata tells a client where to sign in (RFC 9728).
-type ResourceMetadata struct {
-	Resource      string   `json:"resource"`
-	Name          string   `json:"resource_name"`
-	Servers       []string `json:"authorization_servers"`
-	BearerMethods []string `json:"bearer_methods_supported"`
+// ResourceMetadata tells a client where to sign in (RFC 9728). It lists no scopes, since the owner chooses them.
+func (s Server) ResourceMetadata() oauthex.ProtectedResourceMetadata {
+	return oauthex.ProtectedResourceMetadata{
+		Resource: s.resource(), ResourceName: "Hostkeep",
+		AuthorizationServers: []string{s.issuer}, BearerMethodsSupported: []string{"header"},
+	}
 }
 
-// ResourceMetadata lists no scopes, since the owner chooses them and not the client.
-func (s Server) ResourceMetadata() ResourceMetadata {
-	return ResourceMetadata{s.resource(), "Hostkeep", []string{s.issuer}, []string{"header"}}
-}
-
-// Metadata tells a client how to sign in (RFC 8414).
+// Metadata tells a client how to sign in (RFC 8414). The SDK's type would add an empty jwks_uri, which is no valid address.
 type Metadata struct {
 	Issuer           string   `json:"issuer"`
 	Authorize        string   `json:"authorization_endpoint"`

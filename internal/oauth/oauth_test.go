@@ -45,7 +45,7 @@ func TestARedirectMustBeTheRegisteredOne(t *testing.T) {
 		"app://back": false, "": false, "https://app.example/back": false, "https://app.example/back?a=1&b=2": false, "https://app.example:8443/back?a=1": false,
 		"https://APP.example/back?a=1": false, "https://app.example/x/../back?a=1": false, "http://127.0.0.1:1234/back/": false, "http://127.0.0.2:1234/back": false,
 	} {
-		if _, err := server(t).Begin(query(client.ID, redirect)); (err == nil) != want {
+		if _, err := server(t).Begin(query(client.ClientID, redirect)); (err == nil) != want {
 			t.Errorf("%q gives %v", redirect, err)
 		}
 	}
@@ -60,7 +60,7 @@ func TestASignInNeedsPKCEAndThisServerAsItsResource(t *testing.T) {
 		"code_challenge_method=plain": "invalid_request", "code_challenge_method=": "invalid_request", "code_challenge=": "invalid_request", "code_challenge=abcd": "invalid_request",
 		"response_type=token": "unsupported_response_type", "state=a&state=b": "invalid_request", "client_id=": "invalid_client", "client_id=https://app.example/me.json": "invalid_client",
 	} {
-		params, got := query(client.ID, "https://app.example/back"), ""
+		params, got := query(client.ClientID, "https://app.example/back"), ""
 		changed, _ := url.ParseQuery(change)
 		for name, values := range changed {
 			params[name] = values
@@ -90,11 +90,11 @@ func FuzzRegistration(f *testing.F) {
 		if err != nil {
 			return
 		}
-		request, err := server(t).Begin(query(client.ID, redirect))
+		request, err := server(t).Begin(query(client.ClientID, redirect))
 		testkit.Must(t, err)
 		_, authority, _ := strings.Cut(strings.ToLower(redirect), "://")
 		rest, named := strings.CutPrefix(strings.TrimPrefix(authority, "["), request.Host)
-		if !named || rest != "" && !strings.Contains("]:/?", rest[:1]) || len(client.ID) > 120 || strings.ContainsAny(request.Name, "\n\u202e") {
+		if !named || rest != "" && !strings.Contains("]:/?", rest[:1]) || len(client.ClientID) > 120 || strings.ContainsAny(request.Name, "\n\u202e") {
 			t.Errorf("%q gives %+v", redirect, request)
 		}
 	})

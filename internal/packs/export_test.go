@@ -20,7 +20,7 @@ var (
 // Plan returns the commit of an install.
 func (l *Library) Plan(call *core.Call, candidates ...Candidate) (func(context.Context) (core.Answer, error), error) {
 	plan, err := l.plan(call, candidates...)
-	return plan.commit, err
+	return plan.Run, err
 }
 
 // Files returns all of the pack's files.

@@ -24,69 +24,62 @@ type Candidate struct {
 	State State
 }
 
-// installPlan is an install that has not happened.
-type installPlan struct {
-	// proposal shows all that the packs ask for, and marks what is new.
-	proposal ports.Proposal
-	// asksMore says that some of it has not been accepted.
-	asksMore bool
-	// commit installs all of the packs or none, and records their permissions as accepted.
-	commit func(context.Context) (core.Answer, error)
-}
-
-// plan prepares every install, update, enabling and restore, also one that a client sent.
-// Its caller has the owner accept any new permission before it commits.
-func (l *Library) plan(call *core.Call, candidates ...Candidate) (plan installPlan, err error) {
-	err = l.withIndex(ports.Shared, func(stored index) (err error) {
-		plan, err = l.compare(stored, candidates)
+// plan prepares every install, update, enabling and restore, also one that a client sent. The action asks with all that
+// the packs want. It installs all of them or none, and records their permissions as accepted.
+func (l *Library) plan(call *core.Call, candidates ...Candidate) (core.Action, error) {
+	var proposal ports.Proposal
+	err := l.withIndex(ports.Shared, func(stored index) (err error) {
+		proposal, err = l.compare(stored, candidates)
 		return err
 	})
 	if err != nil {
-		return plan, err
+		return core.Action{}, err
 	}
 	hasCommands := func(c Candidate) bool { return len(c.Pack.Tasks)+len(c.Pack.commands()) > 0 }
 	if slices.ContainsFunc(candidates, hasCommands) && l.options.Engine.Starter().Confinement() == ports.ConfinementNone {
-		plan.proposal.Confinement = string(ports.ConfinementNone)
-		plan.proposal.Details = append(plan.proposal.Details,
+		proposal.Confinement = string(ports.ConfinementNone)
+		proposal.Details = append(proposal.Details,
 			"This machine cannot confine programs, so a command that you allow has full access as you, whatever it asks for here.")
 	}
-	shown := plan.proposal.Digest
-	plan.commit = func(context.Context) (core.Answer, error) {
+	shown := proposal.Digest
+	return core.Action{Ask: &proposal, Run: func(context.Context) (core.Answer, error) {
 		if len(candidates) == 1 {
 			call.Concerns(candidates[0].Pack.ID, "")
 		}
 		return core.Answer{}, l.change(func(stored index) error {
 			if now, err := l.compare(stored, candidates); err != nil {
 				return err
-			} else if now.proposal.Digest != shown {
+			} else if now.Digest != shown {
 				return refusal.New(refusal.Conflict, "the installed packs changed meanwhile, so nothing was done; try again")
 			}
 			return l.store(stored, candidates)
 		})
-	}
-	return plan, nil
+	}}, nil
 }
 
-// compare sets the candidates against the installed packs. The digest of its proposal changes if either does.
-func (l *Library) compare(stored index, candidates []Candidate) (plan installPlan, err error) {
+// asksMore reports whether a pack wants something that has not been accepted.
+func asksMore(pack ports.PackInstall) bool {
+	return slices.ContainsFunc(pack.Permissions, func(p ports.PackPermission) bool { return p.New })
+}
+
+// compare sets the candidates against the installed packs, and marks what is new. The digest changes if either does.
+func (l *Library) compare(stored index, candidates []Candidate) (proposal ports.Proposal, err error) {
 	var names, compared []string
 	count := len(stored)
 	for _, c := range candidates {
 		id := c.Pack.ID
 		if err := c.Pack.checkNotBuiltInID(); err != nil {
-			return plan, err
+			return proposal, err
 		}
 		before, recorded := stored[id]
 		if !recorded {
 			count++
 			if count > maxPacks {
-				return plan, refusal.New(refusal.TooLarge, "there can be %d packs at most; the owner can remove one", maxPacks)
+				return proposal, refusal.New(refusal.TooLarge, "there can be %d packs at most; the owner can remove one", maxPacks)
 			}
 		}
 		asked := c.Pack.Permissions()
 		gained := unaccepted(before.Accepted, asked)
-		plan.asksMore = plan.asksMore || len(gained) > 0
-
 		shown := ports.PackInstall{ID: id, Version: c.Pack.Version, Source: c.Source, Description: c.Pack.Description}
 		if old, _ := l.find(stored, id); old.Pack != nil && old.Pack.Digest != c.Pack.Digest {
 			shown.Replaces = old.Pack.Version
@@ -95,15 +88,15 @@ func (l *Library) compare(stored index, candidates []Candidate) (plan installPla
 			permission := ports.PackPermission{Holder: p.Of, Verb: p.To, Object: p.What, New: slices.Contains(gained, p)}
 			shown.Permissions = append(shown.Permissions, permission)
 		}
-		plan.proposal.Packs = append(plan.proposal.Packs, shown)
-		plan.proposal.Details = append(plan.proposal.Details, describe(shown)...)
+		proposal.Packs = append(proposal.Packs, shown)
+		proposal.Details = append(proposal.Details, describe(shown)...)
 		was, _ := json.Marshal(before) // It holds nothing that cannot be encoded.
 		names = append(names, id)
 		compared = append(compared, string(was), c.Pack.Digest, c.Source, string(c.State))
 	}
-	plan.proposal.Summary = "Accept pack " + strings.Join(names, ", ")
-	plan.proposal.Digest = digest.Of(compared...)
-	return plan, nil
+	proposal.Summary = "Accept pack " + strings.Join(names, ", ")
+	proposal.Digest = digest.Of(compared...)
+	return proposal, nil
 }
 
 // describe words an install for the terminal, and for approvers that show only text.
@@ -145,32 +138,4 @@ func (l *Library) store(stored index, candidates []Candidate) error {
 		stored[c.Pack.ID] = after
 	}
 	return nil
-}
-
-// disable takes a pack out of use, and ends its commands that are running.
-func (l *Library) disable(id string) error {
-	return l.change(func(stored index) error {
-		if r, recorded := stored[id]; recorded {
-			r.Enabled = false
-			stored[id] = r
-		} else if builtIn()[id] == nil {
-			return noSuchPack(id)
-		}
-		return nil
-	})
-}
-
-// remove deletes an installed pack and its data folder.
-func (l *Library) remove(id string) error {
-	if builtIn()[id] != nil {
-		return refusal.New(refusal.Protected, "%s is a built-in pack, which stays; disable it instead", id)
-	}
-	return l.change(func(stored index) error {
-		if _, recorded := stored[id]; !recorded {
-			return noSuchPack(id)
-		}
-		delete(stored, id)
-		// The data goes first, so that no failure leaves it to a later pack of this id.
-		return l.options.Store.Delete(dataGroup + "/" + id)
-	})
 }

@@ -58,6 +58,9 @@ func NewLibrary(options Options) *Library {
 	return &Library{options: options, checked: map[string]*Pack{}}
 }
 
+// On reports whether the module is on at this moment.
+func (l *Library) On() bool { return l.options.On() }
+
 // index says which packs there are, by id. Storing it is what commits an install.
 type index map[string]record
 
@@ -99,7 +102,7 @@ type Listed struct {
 // withIndex locks the index while use runs, so that no install removes content meanwhile.
 // Every use of a pack starts here, so this is where the module's switch is obeyed.
 func (l *Library) withIndex(mode ports.LockMode, use func(index) error) error {
-	if !l.options.On() {
+	if !l.On() {
 		return ErrOff
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), lockWait)

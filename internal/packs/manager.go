@@ -46,7 +46,7 @@ type Manager struct {
 
 // Install installs the pack in a folder, in a zip or at an HTTPS URL, in the place of any with its id.
 func (m *Manager) Install(ctx context.Context, source string, options Acceptance) (id string, err error) {
-	if !m.options.On() {
+	if !m.On() {
 		return "", ErrOff
 	}
 	candidate, err := m.read(ctx, source)
@@ -96,12 +96,25 @@ func (m *Manager) Enable(ctx context.Context, id string, options Acceptance) err
 
 // Disable takes a pack out of use in every Hostkeep process, and ends its commands that are running.
 func (m *Manager) Disable(ctx context.Context, id string) error {
-	return m.takeOutOfUse(ctx, "packs_disable", id, m.disable)
+	return m.takeOutOfUse(ctx, "packs_disable", id, func(stored index) error {
+		if r, recorded := stored[id]; recorded {
+			r.Enabled = false
+			stored[id] = r
+		}
+		return nil
+	})
 }
 
 // Remove deletes an installed pack and its data folder.
 func (m *Manager) Remove(ctx context.Context, id string) error {
-	return m.takeOutOfUse(ctx, "packs_remove", id, m.remove)
+	return m.takeOutOfUse(ctx, "packs_remove", id, func(stored index) error {
+		if builtIn()[id] != nil {
+			return refusal.New(refusal.Protected, "%s is a built-in pack, which stays; disable it instead", id)
+		}
+		delete(stored, id)
+		// The data goes first, so that no failure leaves it to a later pack of this id.
+		return m.options.Store.Delete(dataGroup + "/" + id)
+	})
 }
 
 // Grants returns the standing grants that were given for a pack's commands. Only the console changes them.
@@ -141,16 +154,18 @@ func (m *Manager) read(ctx context.Context, source string) (candidate Candidate,
 func (m *Manager) Apply(ctx context.Context, tool string, options Acceptance, candidates ...Candidate) error {
 	shown := ""
 	err := m.asOwner(ctx, tool, func(call *core.Call) (core.Action, error) {
-		plan, err := m.plan(call, candidates...)
-		if err == nil && options.Show != nil && shown != plan.proposal.Digest {
-			shown = plan.proposal.Digest
-			options.Show(plan.proposal.Details)
+		action, err := m.plan(call, candidates...)
+		if err != nil {
+			return action, err
 		}
-		action := core.Action{Run: plan.commit}
-		if plan.asksMore && !options.Accept {
-			action.Ask = &plan.proposal
+		if options.Show != nil && shown != action.Ask.Digest {
+			shown = action.Ask.Digest
+			options.Show(action.Ask.Details)
 		}
-		return action, err
+		if options.Accept || !slices.ContainsFunc(action.Ask.Packs, asksMore) {
+			action.Ask = nil
+		}
+		return action, nil
 	})
 	if refusal.Is(err, refusal.ApprovalRequired) {
 		return refusal.New(refusal.ApprovalRequired, "the new permissions have not been accepted, so nothing was done; "+
@@ -159,13 +174,14 @@ func (m *Manager) Apply(ctx context.Context, tool string, options Acceptance, ca
 	return err
 }
 
-func (m *Manager) takeOutOfUse(ctx context.Context, tool, id string, do func(id string) error) error {
+// takeOutOfUse edits the index for a pack that exists. That gains it nothing, so nobody is asked.
+func (m *Manager) takeOutOfUse(ctx context.Context, tool, id string, edit func(index) error) error {
 	if _, err := m.Find(id); err != nil {
 		return err
 	}
 	return m.asOwner(ctx, tool, func(call *core.Call) (core.Action, error) {
 		call.Concerns(id, "")
-		return core.Action{Run: func(context.Context) (core.Answer, error) { return core.Answer{}, do(id) }}, nil
+		return core.Action{Run: func(context.Context) (core.Answer, error) { return core.Answer{}, m.change(edit) }}, nil
 	})
 }
 

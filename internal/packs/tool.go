@@ -36,8 +36,8 @@ func (l *Library) InstallTool() core.Tool {
 		}
 		plan, err := l.plan(call, Candidate{Pack: pack})
 		// The owner is asked even if nothing is gained: other scripts would inherit the hosts that were accepted.
-		return core.Action{Ask: &plan.proposal, AlwaysAsk: true, Run: func(ctx context.Context) (core.Answer, error) {
-			answer, err := plan.commit(ctx)
+		return core.Action{Ask: plan.Ask, AlwaysAsk: true, Run: func(ctx context.Context) (core.Answer, error) {
+			answer, err := plan.Run(ctx)
 			const next = "it is installed; a project gets its tasks, as %s/NAME, once the owner lists it in that project's packs setting"
 			return answer.With("pack", pack.ID).Note(next, pack.ID), err
 		}}, err

@@ -35,23 +35,13 @@ func (l *Library) DataFolder(id string) (string, error) {
 	return filepath.Join(l.options.StoreFolder, dataGroup, id), err
 }
 
-// Data returns the data folder of an enabled pack, with the walls of a project.
+// Data returns a pack's data folder, with the walls of a project.
 func (l *Library) Data(id string) (*project.Project, error) {
-	_, in, err := l.data(id)
-	return in, err
-}
-
-func (l *Library) data(id string) (Listed, *project.Project, error) {
-	found, err := l.inUse(id)
-	if err != nil {
-		return found, nil, err
-	}
 	root, err := l.DataFolder(id)
 	if err != nil {
-		return found, nil, err
+		return nil, err
 	}
-	in, err := project.New(localfs.New(), project.Settings{Name: DataProjectPrefix + id, Root: root, Syntax: system.Syntax})
-	return found, in, err
+	return project.New(localfs.New(), project.Settings{Name: DataProjectPrefix + id, Root: root, Syntax: system.Syntax})
 }
 
 // Commands are those of one widget.
@@ -65,7 +55,11 @@ type Commands struct {
 
 // Commands returns the commands of an enabled pack's widget.
 func (l *Library) Commands(id string) (Commands, error) {
-	found, in, err := l.data(id)
+	found, err := l.inUse(id)
+	if err != nil {
+		return Commands{}, err
+	}
+	in, err := l.Data(id)
 	if err != nil {
 		return Commands{}, err
 	}

@@ -31,15 +31,11 @@ type limiter struct {
 }
 
 func (d *Dashboard) limiterOf(id string) *limiter {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.limiters[id] == nil {
-		d.limiters[id] = &limiter{
-			runs:    rate.NewLimiter(rate.Every(3*time.Second), 5),
-			fetches: rate.NewLimiter(rate.Every(5*time.Second), 20),
-		}
-	}
-	return d.limiters[id]
+	found, _ := d.limiters.LoadOrStore(id, &limiter{
+		runs:    rate.NewLimiter(rate.Every(3*time.Second), 5),
+		fetches: rate.NewLimiter(rate.Every(5*time.Second), 20),
+	})
+	return found.(*limiter)
 }
 
 // client is a widget as the dispatcher sees it. Its calls wait for as long as their

@@ -27,16 +27,14 @@ type Dashboard struct {
 	// Packs are where the widgets and themes come from.
 	Packs *packs.Library
 
-	keeper *core.Keeper
-	web    ports.Web
-
-	mu       sync.Mutex
-	limiters map[string]*limiter
+	keeper   *core.Keeper
+	web      ports.Web
+	limiters sync.Map // pack id → *limiter
 }
 
 // NewDashboard returns the dashboard for the packs of a library.
 func NewDashboard(keeper *core.Keeper, library *packs.Library, web ports.Web) *Dashboard {
-	return &Dashboard{Packs: library, keeper: keeper, web: web, limiters: map[string]*limiter{}}
+	return &Dashboard{Packs: library, keeper: keeper, web: web}
 }
 
 // Layout is what the owner has chosen. No pack has a say in it.

@@ -51,7 +51,7 @@ func (k *Keeper) StartConsole(port int) (*console.Console, error) {
 		Port: port, ReservePort: k.engine.ReservePort,
 		Keeper: k.Keeper, Starter: k.Starter(), Queue: k.queue, Keys: k.Keys(), Journal: k.state.Journal,
 		WhyDead: k.whyDead, Warning: k.Trouble, ErrorLog: zap.NewStdLog(k.logger),
-		Dashboard: widgets.NewDashboard(k.Keeper, k.packs, k.options.Web), PacksOn: func() bool { return k.Config().Modules.Packs },
+		Dashboard: widgets.NewDashboard(k.Keeper, k.packs, k.options.Web),
 		UndoRules: k.rules(func(p *config.Project) { p.Approval = project.Auto }),
 	})
 }

@@ -37,7 +37,9 @@ func (s *server) form(path string, values url.Values) response {
 func (s *server) register(name, redirect string) (id, page string) {
 	s.t.Helper()
 	asked, _ := json.Marshal(object{"client_name": name, "redirect_uris": []string{redirect}, "token_endpoint_auth_method": "client_secret_post"})
-	var client oauth.Registered
+	var client struct {
+		ID string `json:"client_id"`
+	}
 	testkit.Must(s.t, json.Unmarshal([]byte(s.expect(s.send("POST", "/oauth/register", string(asked)), http.StatusCreated, `"none"`).body), &client))
 	return client.ID, signInPage(client.ID, redirect)
 }
