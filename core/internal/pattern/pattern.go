@@ -4,6 +4,7 @@ package pattern
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -115,11 +116,6 @@ func (r *Rule) matches(path, name string, isFolder bool) bool {
 	return named && (isFolder || !r.foldersOnly) && (r.path == "" || doublestar.MatchUnvalidated(r.path, path))
 }
 
-// rulesOut looks at the two ends of a name only, which settles most.
-func (r *Rule) rulesOut(name string) bool {
-	return name != "" && (r.prefix != "" && r.prefix[0] != name[0] || r.suffix != "" && r.suffix[len(r.suffix)-1] != name[len(name)-1])
-}
-
 // List is rules in the order in which they were written.
 type List []*Rule
 
@@ -127,9 +123,9 @@ type List []*Rule
 // alone: as in git, the caller has already dealt with the folders above it.
 func (l List) Last(path string, isFolder bool) *Rule {
 	name := path[strings.LastIndexByte(path, '/')+1:]
-	for i := len(l) - 1; i >= 0; i-- {
-		if !l[i].rulesOut(name) && l[i].matches(path, name, isFolder) {
-			return l[i]
+	for _, rule := range slices.Backward(l) {
+		if rule.matches(path, name, isFolder) {
+			return rule
 		}
 	}
 	return nil
