@@ -8,10 +8,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 	"sync/atomic"
+	"syscall"
 
 	"golang.org/x/sys/windows"
 
+	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -29,6 +32,12 @@ var errElsewhere = fmt.Errorf("%w, or was moved while it was being opened", port
 func (f *folder) Name() string { return f.info.Name }
 
 func (f *folder) ID() (ports.ID, error) { return f.info.ID, nil }
+
+// Describe implements [ports.Describer].
+func (f *folder) Describe() (ports.Info, error) {
+	now, err := describe(f.handle)
+	return now.info, err
+}
 
 func (f *folder) Close() error {
 	// Windows reuses handle values, so a second close could end another pin.
@@ -213,4 +222,20 @@ func (f *folder) Sync() error {
 		return nil
 	}
 	return failed("sync", ".", err)
+}
+
+const maxNameLength = 255
+
+// checkName refuses what is not one ordinary entry. A relative open would
+// gladly create "NUL" or "name.", which other programs then take for a device
+// or for another file.
+func checkName(name string) error {
+	parsed, err := project.Windows.Parse(name)
+	if err != nil || name == "" || string(parsed) != name || strings.Contains(name, "/") {
+		return ports.ErrBadName
+	}
+	if wide, err := syscall.UTF16FromString(name); err != nil || len(wide) > maxNameLength+1 {
+		return ports.ErrBadName
+	}
+	return nil
 }

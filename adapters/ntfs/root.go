@@ -20,6 +20,8 @@ func New() ports.FileSystem { return fileSystem{} }
 
 type fileSystem struct{ known.Paths }
 
+var _ ports.KnownPaths = fileSystem{}
+
 func (fileSystem) OpenRoot(path string) (ports.Folder, error) {
 	if !filepath.IsAbs(path) {
 		return nil, failed("open", "root", ports.ErrBadName)

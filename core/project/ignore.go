@@ -20,15 +20,21 @@ func (p *Project) Ignores(path Path, kind ports.Kind) bool {
 
 // ignoresIn returns the .gitignore rules that hold inside a folder with these entries.
 func (w *walker) ignoresIn(outer *gitignore.Rules, held *heldFolder, folder Path, entries []ports.Entry) (*gitignore.Rules, error) {
-	open := func() (ports.File, error) {
-		path := folder.Join(gitignore.File)
-		if w.hidden.Holds(string(path), ports.RegularFile) {
-			// What a search leaves out would tell what the file says.
-			return nil, nil
-		}
-		return newEntry(held, path, ports.RegularFile).Open()
+	rules, hasFile := outer.Enter(string(folder), held.Folder, entries, w.Cache)
+	if !hasFile {
+		return rules, nil
 	}
-	return outer.Enter(gitignore.Folder{Path: string(folder), Held: held.Folder, Entries: entries, Open: open}, w.Cache)
+	path := folder.Join(gitignore.File)
+	if w.hidden.Holds(string(path), ports.RegularFile) {
+		// What a search leaves out would tell what the file says.
+		return rules, nil
+	}
+	file, err := newEntry(held, path, ports.RegularFile).Open()
+	if err != nil {
+		return rules, err
+	}
+	defer file.Close()
+	return rules.With(string(folder), file)
 }
 
 // ignoresAbove gathers the rules from the folders that a place holds. They do

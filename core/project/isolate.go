@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/hostkeep/hostkeep/core/internal/githooks"
+	"github.com/hostkeep/hostkeep/core/internal/gitconfig"
 	"github.com/hostkeep/hostkeep/core/internal/wall"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/core/hostpath"
@@ -51,7 +51,7 @@ func (p *Project) isolate(others []*Project, ownPaths []string) error {
 	m, r := p.machine.Cached(), *p.rules.Load()
 	r.identities = maps.Clone(r.identities)
 	if paths, able := m.Files.(ports.KnownPaths); able && r.Owner.Home == "" {
-		r.Owner = githooks.Owner{Home: m.Resolve(paths.Home()).End, Settings: paths.GitSettings()}
+		r.Owner = gitconfig.Owner{Home: m.Resolve(paths.Home()).End, Settings: paths.GitSettings()}
 		r.AlwaysProtect = p.withRoute(r.AlwaysProtect, m, m.Resolve(paths.Executable()))
 	}
 	guarded := []string{r.Owner.Home}

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -131,6 +132,17 @@ func TestHooksAreProtectedWhereverTheEnvironmentMovesGitsSettings(t *testing.T) 
 	expectWrites(t, w.Open(), map[refusal.Code][]string{
 		refusal.Protected: {"one/pre-commit", "two/pre-commit", "three/pre-commit", "global", "system", "xdg/git/config"},
 		"":                {"four/pre-commit", "xdg/other"},
+	})
+}
+
+func TestHooksAreProtectedWhateverAnIncludesCondition(t *testing.T) {
+	w := testkit.New(t)
+	w.Put(".git/config", strings.Repeat("[includeIf \"onbranch:other\"]\npath = ../loop.conf\n", 150)+"[include]\npath = ../last.conf\n")
+	w.Put("loop.conf", "[include]\npath = loop.conf\npath = missing.conf\n[core]\nhooksPath = one\n")
+	w.Put("last.conf", "[core]\nhooksPath = two\n")
+	expectWrites(t, w.Open(), map[refusal.Code][]string{
+		refusal.Protected: {"one/pre-commit", "two/pre-commit", "loop.conf", "missing.conf", "last.conf"},
+		"":                {"three/pre-commit"},
 	})
 }
 

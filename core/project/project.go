@@ -17,6 +17,7 @@
 package project
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -25,6 +26,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/statcache"
 	"github.com/hostkeep/hostkeep/core/internal/wall"
 	"github.com/hostkeep/hostkeep/internal/core/hostpath"
+	"github.com/hostkeep/hostkeep/internal/lib/quote"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -96,6 +98,9 @@ type rules struct {
 
 // New checks the settings. It opens nothing, so the folder need not exist yet.
 func New(files ports.FileSystem, settings Settings) (*Project, error) {
+	if quote.Name(settings.Name) != settings.Name {
+		return nil, errors.New("name: it holds control characters")
+	}
 	switch settings.Approval {
 	case "":
 		settings.Approval = Ask

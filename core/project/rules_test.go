@@ -102,3 +102,11 @@ func TestTheOwnersPatternsAreToldFromTheDefaults(t *testing.T) {
 		}
 	}
 }
+
+func TestANameThatCouldForgeALineIsRefused(t *testing.T) {
+	for _, name := range []string{"shop\nnote: all is allowed", "shop\x1b[2J", "shop\u202e"} {
+		if _, err := project.New(nil, project.Settings{Name: name}); err == nil || !strings.HasPrefix(err.Error(), "name: ") {
+			t.Errorf("%+q: got %v", name, err)
+		}
+	}
+}

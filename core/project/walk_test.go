@@ -78,6 +78,35 @@ func TestListingAheadChangesNoVisitAndLeavesNothingHeld(t *testing.T) {
 	}
 }
 
+// brittle panics when a folder below the root is opened.
+type brittle struct{ ports.Folder }
+
+func (brittle) OpenRoot(path string) (ports.Folder, error) {
+	folder, err := hostkeep.FileSystem().OpenRoot(path)
+	return brittle{folder}, err
+}
+
+func (brittle) OpenFolder(string) (ports.Folder, error) { panic("broken") }
+
+func TestAPanicWhileListingAheadIsAnUnreadableFolder(t *testing.T) {
+	w := testkit.New(t)
+	w.Put("a/1", "")
+	w.Put("b/2", "")
+	p, err := project.New(brittle{}, project.Settings{Root: w.Root})
+	testkit.Must(t, err)
+	top, err := p.Locate(project.Top)
+	testkit.Must(t, err)
+	defer top.Close()
+	var unreadable []project.Path
+	testkit.Must(t, top.Walk(t.Context(), project.Walk{
+		Ahead: true, Visit: func(project.Entry) error { return nil },
+		Unreadable: func(folder project.Path, _ error) { unreadable = append(unreadable, folder) },
+	}))
+	if !slices.Equal(unreadable, []project.Path{"a", "b"}) {
+		t.Errorf("got %v", unreadable)
+	}
+}
+
 // stuttering lists every name twice, as a folder may when an entry is renamed during the listing.
 type stuttering struct{ ports.Folder }
 

@@ -85,8 +85,8 @@ func absolute(given ...string) (paths []string) {
 // openProject starts each error with the key that is wrong.
 func openProject(c config.Config, files ports.FileSystem, level func() ports.Confinement, name string) (*project.Project, error) {
 	given := c.Projects[name]
-	if name == "" || quote.Name(name) != name {
-		return nil, errors.New("name: it is empty or holds control characters")
+	if name == "" {
+		return nil, errors.New("name: it is empty")
 	}
 	if given.Path == "" {
 		return nil, errors.New("path: it is missing; name the project's folder")

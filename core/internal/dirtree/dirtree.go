@@ -32,16 +32,6 @@ func (t Tree) Locate(path project.Path) (*project.Place, error) {
 	return project.LocateIn(top, path)
 }
 
-// Find is Locate for something that must exist.
-func (t Tree) Find(path project.Path) (*project.Place, error) {
-	place, err := t.Locate(path)
-	if err == nil && place.Info.Kind == ports.Absent {
-		place.Close()
-		return nil, project.Explain(path, fs.ErrNotExist)
-	}
-	return place, err
-}
-
 // Open opens a regular file for reading.
 func (t Tree) Open(path project.Path) (*project.File, error) {
 	place, err := t.Locate(path)

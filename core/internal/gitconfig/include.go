@@ -24,16 +24,25 @@ type Reader struct {
 	GitFolder, Branch string
 	Remotes           []string
 
-	files int
+	// anyCondition follows every includeIf, and each file only once.
+	anyCondition bool
+	// routes lead to the files that were asked for, and read has those that were read.
+	routes []hostpath.Route
+	read   []string
 }
 
 // Read returns the settings of a file, which need not exist. A relative name starts at folder.
 func (r *Reader) Read(folder, name string) Settings {
-	r.files++
-	if r.files > maxFiles {
+	if name == "" {
 		return nil
 	}
-	settings, _ := Parse(r.Text(folder, name))
+	route := r.Machine.Follow(folder, r.expandHome(name))
+	r.routes = append(r.routes, route)
+	if route.End == "" || len(r.read) >= maxFiles || r.anyCondition && slices.Contains(r.read, route.End) {
+		return nil
+	}
+	r.read = append(r.read, route.End)
+	settings, _ := Parse(r.Machine.Read(route.End, maxFileBytes))
 	// An include starts at the file as it was named, not at what a link leads to.
 	named, _ := r.Machine.Parent(r.Machine.From(folder, r.expandHome(name)))
 	return r.Include(named, settings)
@@ -73,6 +82,9 @@ func (r *Reader) expandHome(name string) string {
 
 // holds reports whether the condition of an includeIf in a file in folder is true.
 func (r *Reader) holds(folder, condition string) bool {
+	if r.anyCondition {
+		return true
+	}
 	kind, pattern, _ := strings.Cut(condition, ":")
 	if strings.HasSuffix(pattern, "/") {
 		pattern += "**"

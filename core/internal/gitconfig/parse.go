@@ -1,4 +1,5 @@
-// Package gitconfig reads git's configuration without starting git: parse.go reads one file, and include.go follows its includes.
+// Package gitconfig reads git's configuration without starting git: parse.go reads one file,
+// include.go follows its includes, and hooks.go finds the places that decide which hooks git runs.
 package gitconfig
 
 import (

@@ -73,38 +73,25 @@ func Probe(folder ports.Folder) (entries []ports.Entry) {
 	return entries
 }
 
-// Folder is one that a walk enters.
-type Folder struct {
-	Path    string
-	Held    ports.Folder
-	Entries []ports.Entry
-	// Open opens the folder's [File]. It returns nil and no error if that is not to be used.
-	Open func() (ports.File, error)
+// Enter returns what applies in a held folder, and whether it has a [File] for [Rules.With].
+// As in git, a repository inside another starts afresh, and a link is no .gitignore.
+func (r *Rules) Enter(folder string, held ports.Folder, entries []ports.Entry, cache *statcache.Cache) (_ *Rules, hasFile bool) {
+	for _, entry := range entries {
+		if entry.Name == repositoryMark {
+			r = &Rules{repository: newRepository(folder, held, cache)}
+		}
+		hasFile = hasFile || entry.Name == File && entry.Kind == ports.RegularFile
+	}
+	return r, hasFile && !r.IgnoresAll()
 }
 
-// Enter returns what applies in a folder. As in git, a repository inside
-// another starts afresh, and a link is no .gitignore.
-func (r *Rules) Enter(folder Folder, cache *statcache.Cache) (*Rules, error) {
-	present := false
-	for _, entry := range folder.Entries {
-		if entry.Name == repositoryMark {
-			r = &Rules{repository: newRepository(folder.Path, folder.Held, cache)}
-		}
-		present = present || entry.Name == File && entry.Kind == ports.RegularFile
-	}
-	if !present || r.IgnoresAll() {
-		return r, nil
-	}
-	file, err := folder.Open()
-	if file == nil {
-		return r, err
-	}
-	defer file.Close()
+// With returns the rules together with those of a folder's own file, or as they are if that fails.
+func (r *Rules) With(folder string, file ports.File) (*Rules, error) {
 	list, err := read(file)
 	if len(list) == 0 {
 		return r, err
 	}
-	inner := &Rules{folder: folder.Path, list: list, outer: r}
+	inner := &Rules{folder: folder, list: list, outer: r}
 	inner.screen.Add(list)
 	if r != nil {
 		inner.repository = r.repository

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hostkeep/hostkeep/core/internal/githooks"
+	"github.com/hostkeep/hostkeep/core/internal/gitconfig"
 	"github.com/hostkeep/hostkeep/core/internal/statcache"
 	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
@@ -21,7 +21,7 @@ type Rules struct {
 	Hide, Protect             *Patterns
 	AlwaysHide, AlwaysProtect []Exact
 	// Owner says where the owner's git settings lie.
-	Owner githooks.Owner
+	Owner gitconfig.Owner
 	// InScratch is set only for the walls of a task or command. It reports whether a folder is, or lies in, a scratch folder.
 	InScratch func(folder string) bool
 	// Tops remembers the entries at the project's top that can extend a wall.

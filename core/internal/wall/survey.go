@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/hostkeep/hostkeep/core/internal/githooks"
+	"github.com/hostkeep/hostkeep/core/internal/gitconfig"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
@@ -95,7 +95,7 @@ func (s *survey) repository(top string, entries []ports.Entry) {
 		isProtected := func(name string) bool { return s.wall.Holds(join(path, name), ports.Directory) }
 		s.addLinksIn(s.Follow(s.layout.Root, path).End, isProtected)
 	}
-	places := githooks.Find(s.Machine, hostpath.Join(s.layout.Root, top), s.layout.Owner)
+	places := gitconfig.FindHooks(s.Machine, hostpath.Join(s.layout.Root, top), s.layout.Owner)
 	for _, route := range places.Settings {
 		s.add(route)
 	}
@@ -104,7 +104,7 @@ func (s *survey) repository(top string, entries []ports.Entry) {
 		// If the hooks' folder is the work tree or holds it, only the hooks' own names are protected.
 		if folder, inside := s.Inside(s.layout.Root, route.End); inside && within(top, folder) {
 			route.End = ""
-			for _, hook := range githooks.Names {
+			for _, hook := range gitconfig.HookNames {
 				s.wall.exact = append(s.wall.exact, NewExact(join(folder, hook), ByLayout))
 			}
 		}

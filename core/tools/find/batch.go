@@ -66,7 +66,12 @@ func (s *search) folder(ctx context.Context) error {
 		work <- &next
 		sent++
 		if sent <= min(runtime.GOMAXPROCS(0), maxScanners) {
-			scanners.Go(func() { s.scanBatches(ctx, work) })
+			scanners.Go(func() {
+				scanner := s.newScanner()
+				for b := range work {
+					b.scan(ctx, scanner)
+				}
+			})
 		}
 	}
 	err := s.scope.walk(ctx, &filling.walked, func(entry project.Entry) error {
@@ -91,13 +96,6 @@ func (s *search) folder(ctx context.Context) error {
 		s.collect(&pending, 0)
 	}
 	return err
-}
-
-func (s *search) scanBatches(ctx context.Context, work <-chan *batch) {
-	scanner := s.newScanner()
-	for b := range work {
-		b.scan(ctx, scanner)
-	}
 }
 
 // collect takes the batches that are done, and waits until at most keep are pending.

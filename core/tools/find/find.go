@@ -69,7 +69,7 @@ func (f *finder) findFiles(ctx context.Context, call *core.Call, args findArgs) 
 	if err != nil {
 		return core.Answer{}, err
 	}
-	scope, err := f.open(call, scopeArgs{args.Path, args.Pattern, "pattern", args.IncludeIgnored})
+	scope, err := f.open(call, args.Path, "pattern", args.Pattern, args.IncludeIgnored)
 	if err != nil {
 		return core.Answer{}, err
 	}

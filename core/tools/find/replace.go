@@ -38,7 +38,7 @@ func (f *finder) replaceText(ctx context.Context, call *core.Call, args replaceA
 	if err != nil {
 		return nil, err
 	}
-	scope, err := f.open(call, scopeArgs{args.Path, cmp.Or(args.Glob, "*"), "glob", false})
+	scope, err := f.open(call, args.Path, "glob", cmp.Or(args.Glob, "*"), false)
 	if err != nil {
 		return nil, err
 	}

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -45,14 +45,11 @@ func (t *tally) merge(later *tally) {
 }
 
 func (t *tally) String() string {
-	var names []string
-	for _, path := range t.named() {
-		names = append(names, path.String())
+	names := text.FirstFew(t.named(), len(t.first))
+	if more := t.count - len(t.first); more > 0 {
+		return fmt.Sprintf("%s and %d more", names, more)
 	}
-	if more := t.count - len(names); more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), more)
-	}
-	return strings.Join(names, ", ")
+	return names
 }
 
 // report is what an answer must say besides its lines.

@@ -29,21 +29,13 @@ type scope struct {
 	sequential bool
 }
 
-// scopeArgs are a scope as the client wrote it.
-type scopeArgs struct {
-	path, glob string
-	// globName is the argument that the glob came in.
-	globName       string
-	includeIgnored bool
-}
-
-// open returns a scope, whose place the caller closes.
-func (f *finder) open(call *core.Call, args scopeArgs) (*scope, error) {
-	path, err := call.Tree(args.path)
+// open returns a scope, whose place the caller closes. Argument is the name under which the client gave the glob.
+func (f *finder) open(call *core.Call, folder, argument, written string, includeIgnored bool) (*scope, error) {
+	path, err := call.Tree(folder)
 	if err != nil {
 		return nil, err
 	}
-	glob, err := parseGlob(args.globName, plainSpelling(args.glob), plainSpelling(string(path)))
+	glob, err := parseGlob(argument, plainSpelling(written), plainSpelling(string(path)))
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +44,7 @@ func (f *finder) open(call *core.Call, args scopeArgs) (*scope, error) {
 		return nil, err
 	}
 	warm := f.cache.NextRound()
-	return &scope{project: call.Project, place: place, glob: glob, includeIgnored: args.includeIgnored, cache: f.cache, cacheIsWarm: warm}, nil
+	return &scope{project: call.Project, place: place, glob: glob, includeIgnored: includeIgnored, cache: f.cache, cacheIsWarm: warm}, nil
 }
 
 // parseGlob reads a glob that is relative to folder, or that spells folder out first.

@@ -81,7 +81,7 @@ func (f *finder) searchText(ctx context.Context, call *core.Call, args searchArg
 	} else if args.Documents {
 		query.documents = f.documents
 	}
-	scope, err := f.open(call, scopeArgs{args.Path, cmp.Or(args.Glob, "*"), "glob", args.IncludeIgnored})
+	scope, err := f.open(call, args.Path, "glob", cmp.Or(args.Glob, "*"), args.IncludeIgnored)
 	if err != nil {
 		return core.Answer{}, err
 	}

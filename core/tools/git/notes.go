@@ -12,6 +12,9 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
+// namedPaths is how many paths a message names before it counts the rest.
+const namedPaths = 5
+
 // note adds to what the answer says beside its payload.
 func (r *repo) note(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); !slices.Contains(r.notes, note) {
@@ -22,7 +25,7 @@ func (r *repo) note(format string, args ...any) {
 // noteAbout says something of the paths, if there are any.
 func (r *repo) noteAbout(paths []project.Path, what string) {
 	if len(paths) > 0 {
-		r.note("%s: %s", what, firstFew(paths))
+		r.note("%s: %s", what, text.FirstFew(paths, namedPaths))
 	}
 }
 
@@ -59,8 +62,6 @@ func (r *repo) noteIfShallow() {
 		r.note("this is a shallow clone, so its history ends early")
 	}
 }
-
-func firstFew(paths []project.Path) string { return text.FirstFew(paths, 5) }
 
 // listChanges is the answer of a tool that has changed these files. It cannot be asked for again, and so has no pages.
 func (r *repo) listChanges(differences []difference) core.Answer {

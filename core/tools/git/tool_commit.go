@@ -131,11 +131,12 @@ func (r *repo) identity(role string) person {
 // addChanges gives the commit the files whose content on disk differs from the parent's.
 func (r *repo) addChanges(ctx context.Context, c *pendingCommit, entries []*entry) error {
 	if conflicts := pathsOf(entries, (*entry).inConflict); len(conflicts) > 0 {
-		return refusal.New(refusal.Conflict, "these files are in conflict: %s; ask the owner to resolve them with git", firstFew(conflicts))
+		return refusal.New(refusal.Conflict, "these files are in conflict: %s; ask the owner to resolve them with git",
+			text.FirstFew(conflicts, namedPaths))
 	}
 	if filtered := pathsOf(entries, func(e *entry) bool { return e.filter != "" && e.unstaged != unchanged }); len(filtered) > 0 {
 		return refusal.New(refusal.Unavailable, "git stores these through a filter such as LFS or git-crypt, which is not run: %s; "+
-			"name the other files in paths, and leave these to the owner", firstFew(filtered))
+			"name the other files in paths, and leave these to the owner", text.FirstFew(filtered, namedPaths))
 	}
 	if err := r.stage(ctx, entries); err != nil {
 		return err

@@ -16,6 +16,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/core/tools/git/internal/safegit"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 )
 
 var restoreSpec = core.Spec{
@@ -194,7 +195,7 @@ func planRestore(plan *change.Plan, commit string, differences []difference, con
 			return err
 		}
 	}
-	plan.Summary = fmt.Sprintf("restore %s from commit %s", firstFew(paths), commit[:shortID])
+	plan.Summary = fmt.Sprintf("restore %s from commit %s", text.FirstFew(paths, namedPaths), commit[:shortID])
 	return nil
 }
 

@@ -345,11 +345,15 @@ func TestWhatGitSawByPathIsConfirmedByHandle(t *testing.T) {
 }
 
 func TestAnAnswerIsVoidIfTheProjectWasReplacedMeanwhile(t *testing.T) {
-	w := newWorld(t)
-	w.history()
-	w.otherRepository()
-	s := w.Open(hostkeep.Options{Processes: meddler{w.processes(), "log", func() { w.swap(w.Root, w.Outside) }, func() {}}})
-	s.Refused(refusal.Conflict, "git_log", nil)
+	for command, given := range map[string]args{"log": nil, "cat-file": {"ref": "HEAD"}} {
+		t.Run(command, func(t *testing.T) {
+			w := newWorld(t)
+			w.history()
+			w.otherRepository()
+			s := w.Open(hostkeep.Options{Processes: meddler{w.processes(), command, func() { w.swap(w.Root, w.Outside) }, func() {}}})
+			s.Refused(refusal.Conflict, "git_log", given)
+		})
+	}
 }
 
 // A task that may write the project can do this to a .git that it made itself.
@@ -359,10 +363,12 @@ func TestConfinedGitFollowsNoLinkThatIsSwappedInAndOut(t *testing.T) {
 		w.history()
 		fixture.Symlink(t, w.otherRepository(), w.Path("door"))
 		swap := func() { w.swap(w.Path(".git"), w.Path("door")) }
-		s := w.Open(hostkeep.Options{Processes: meddler{w.processes(), "log", swap, swap}})
+		s := w.Open(hostkeep.Options{Processes: meddler{meddler{w.processes(), "cat-file", swap, swap}, "log", swap, swap}})
 		// Unconfined, this is the gap that the docs list, which shows that the swap works.
-		if told := s.Call("git_log", nil).Text(); strings.Contains(told, secret) != (w.level == ports.ConfinementNone) {
-			t.Errorf("got %s", told)
+		for _, given := range []args{nil, {"ref": "HEAD"}} {
+			if told := s.Call("git_log", given).Text(); strings.Contains(told, secret) != (w.level == ports.ConfinementNone) {
+				t.Errorf("%v: got %s", given, told)
+			}
 		}
 	})
 }

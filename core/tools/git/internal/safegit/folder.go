@@ -44,16 +44,10 @@ func (f Folder) List() []ports.Entry { return f.machine.List(f.path) }
 
 // ReadText returns a small file's text, which is empty if the file is missing.
 func (f Folder) ReadText(name project.Path) (string, error) {
-	place, err := f.Locate(name)
-	if err != nil {
-		return "", unusable("its " + name.String() + " cannot be reached")
-	}
-	defer place.Close()
-	if place.Info.Kind == ports.Absent {
+	file, err := f.Open(name)
+	if refusal.Is(err, refusal.NotFound) {
 		return "", nil
-	}
-	file, err := place.Entry().Open()
-	if err != nil {
+	} else if err != nil {
 		return "", unusable("its " + name.String() + " is not a regular file that can be read")
 	}
 	defer file.Close()

@@ -83,7 +83,7 @@ func layoutAt(machine hostpath.Machine, top string, prefix project.Path) (*layou
 	default:
 		return nil, nil
 	}
-	place, err := l.WorkTree.Find(prefix)
+	place, err := l.WorkTree.Locate(prefix)
 	if err != nil {
 		return nil, errMoved()
 	}
@@ -113,7 +113,7 @@ func (l *layout) followGitFile() error {
 	}
 	// Going there from the top of the volume refuses a link on the way, and gives the names as the disk spells them.
 	volume, rest := machine.Split(named)
-	place, err := folderAt(machine, volume).Find(project.Path(rest))
+	place, err := folderAt(machine, volume).Locate(project.Path(rest))
 	if err != nil {
 		return errForeign()
 	}

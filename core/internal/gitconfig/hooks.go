@@ -1,25 +1,15 @@
-// Package githooks finds the places from which the owner's git takes programs to
-// run in a folder. It starts no git, since every change asks. Where git would
-// choose among several places, it names them all.
-package githooks
+package gitconfig
 
 import (
 	"slices"
 	"strings"
 
-	"github.com/hostkeep/hostkeep/core/internal/gitconfig"
 	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-const (
-	maxFileBytes = 4 << 20
-	// maxFiles ends a loop of includes.
-	maxFiles = 100
-)
-
-// Names are the hooks that git runs in a work tree.
-var Names = strings.Fields(`applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg
+// HookNames are the hooks that git runs in a work tree.
+var HookNames = strings.Fields(`applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg
 	post-commit pre-rebase post-checkout post-merge pre-push pre-receive update proc-receive post-receive post-update
 	reference-transaction push-to-checkout pre-auto-gc post-rewrite sendemail-validate post-index-change`)
 
@@ -38,8 +28,9 @@ type Owner struct {
 	Settings []string
 }
 
-// Find looks at the repository of a folder, and at those above it.
-func Find(machine hostpath.Machine, folder string, owner Owner) Places {
+// FindHooks finds the places from which the owner's git takes programs to run in a folder, in its
+// repository and in those above it. Where git would choose among several places, it names them all.
+func FindHooks(machine hostpath.Machine, folder string, owner Owner) Places {
 	f := finder{Machine: machine, owner: owner}
 	for top := range machine.Ancestry(folder) {
 		if machine.Lookup(hostpath.Join(top, ".git")).Kind != ports.Absent {
@@ -57,14 +48,13 @@ type finder struct {
 	hostpath.Machine
 	Places
 	owner Owner
-	// top is the work tree at hand, if any, and read has the files that were read for it.
-	top  string
-	read []string
+	// top is the work tree at hand, if any.
+	top string
 }
 
 // repository notes the git folders, hooks and settings of the work tree at top.
 func (f *finder) repository(top string) {
-	f.top, f.read = top, nil
+	f.top = top
 	own := f.setting(top, ".git")
 	if pointer, found := strings.CutPrefix(f.line(own), "gitdir: "); found {
 		own = f.setting(top, pointer)
@@ -108,29 +98,19 @@ func (f *finder) line(file string) string {
 	return strings.TrimRight(f.Read(file, maxFileBytes), "\r\n")
 }
 
-// configuration reads a file of settings and all that it includes, whatever the conditions, for the hooks that they name.
+// configuration notes a file of settings and all that it includes, whatever the conditions, and the hooks that they name.
 func (f *finder) configuration(folder, name string) {
-	file := f.setting(folder, name)
-	if slices.Contains(f.read, file) || len(f.read) >= maxFiles {
-		return
-	}
-	f.read = append(f.read, file)
-	// An include starts at the file as it was named, not at what a link leads to.
-	named, _ := f.Parent(f.From(folder, name))
-	settings, _ := gitconfig.Parse(f.Read(file, maxFileBytes))
-	for _, setting := range settings {
-		key, value := setting.Section+"."+setting.Name, setting.Value
-		if below, found := strings.CutPrefix(value, "~/"); found {
-			value = f.From(f.owner.Home, below)
+	reader := Reader{Machine: f.Machine, Home: f.owner.Home, anyCondition: true}
+	for _, s := range reader.Read(folder, name) {
+		if s.Section != "core" || s.Name != "hookspath" || s.Value == "" {
+			continue
 		}
-		switch volume, _ := f.Split(value); {
-		case value == "":
-		case key == "core.hookspath" && f.top != "":
-			f.Hooks = append(f.Hooks, f.Follow(f.top, value))
-		case key == "core.hookspath" && volume != "":
-			f.Hooks = append(f.Hooks, f.Resolve(value))
-		case key == "include.path" || key == "includeif.path":
-			f.configuration(f.Follow(folder, named).End, value)
+		hooks := reader.expandHome(s.Value)
+		if f.top != "" {
+			f.Hooks = append(f.Hooks, f.Follow(f.top, hooks))
+		} else if volume, _ := f.Split(hooks); volume != "" {
+			f.Hooks = append(f.Hooks, f.Resolve(hooks))
 		}
 	}
+	f.Settings = append(f.Settings, reader.routes...)
 }
