@@ -36,9 +36,9 @@ func run() int {
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 
-	// An error before the command begins is cobra's, about the command line.
+	// An error before the command begins is cobra's, about the command line. It checks flags that exclude each other last.
 	root, began := rootCommand(), false
-	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
+	root.PersistentPreRun = func(command *cobra.Command, _ []string) { began = command.ValidateFlagGroups() == nil }
 	command, err := root.ExecuteContextC(ctx)
 	switch _, misused := errors.AsType[usageError](err); {
 	case err == nil:
