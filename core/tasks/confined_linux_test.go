@@ -67,9 +67,10 @@ func atEachLevel(t *testing.T, test func(t *testing.T, w *testkit.World, run fun
 		t.Run(string(level), func(t *testing.T) {
 			w := testkit.New(t)
 			sibling := filepath.Join(w.Base, "sibling")
+			other := m{"path": sibling, "scratch": []string{"**/deps"}, "protect": []string{"vendor"}}
 			test(t, w, func(task m) testkit.Reply {
 				t.Helper()
-				w.Configure(m{"projects": m{"sibling": m{"path": sibling, "scratch": []string{"deps"}}}}, m{"hide": []string{"config/secrets.yml"}, "tasks": m{"t": task}})
+				w.Configure(m{"projects": m{"sibling": other}}, m{"hide": []string{"config/secrets.yml"}, "tasks": m{"t": task}})
 				return openAt(t, w, level).Call("run_task", m{"project": "demo", "task": "t"})
 			})
 		})
@@ -79,14 +80,16 @@ func atEachLevel(t *testing.T, test func(t *testing.T, w *testkit.World, run fun
 func TestAConfinedTaskReadsNoSecret(t *testing.T) {
 	atEachLevel(t, func(t *testing.T, w *testkit.World, run func(m) testkit.Reply) {
 		testkit.Must(t, os.Mkdir(w.State, 0o700))
-		secrets := []string{".env", "deep/tls.key", "deep/\xff.pem", ".git/config", "../home/notes", "../sibling/.env", "../sibling/deps/a.pem", "../state/note"}
+		secrets := []string{".env", "deep/tls.key", "deep/\xff.pem", ".git/config", "../home/notes", "../state/note"}
+		secrets = append(secrets, "../sibling/.env", "../sibling/deps/a.pem", "../sibling/vendor/deps/a.pem")
 		for _, path := range secrets {
 			w.Put(path, testkit.Secret+"\n")
 		}
 		w.Put("a", "visible\n")
 		w.Put("../sibling/b", "lent\n")
 		w.Put("node_modules/x/ca.pem", "needed\n")
-		script := "cat a node_modules/x/ca.pem ../sibling/b .env deep/* .git/config ../home/notes ../sibling/.env ../sibling/deps/a.pem ../state/note ../config.yaml"
+		script := "cat a node_modules/x/ca.pem ../sibling/b .env deep/* .git/config ../home/notes ../state/note ../config.yaml " +
+			"../sibling/.env ../sibling/deps/a.pem ../sibling/vendor/deps/a.pem"
 		reply := run(sh(script, m{"reveal": []string{"node_modules"}, "reads": []string{filepath.Join(w.Base, "sibling"), w.State, w.ConfigFile}}))
 		contains(t, reply.Text(), "visible\nneeded\nlent\n", "reveal: [/.env, ")
 		if strings.Contains(reply.Text(), testkit.Secret) || strings.Contains(reply.Text(), "projects") {

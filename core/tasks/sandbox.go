@@ -127,7 +127,7 @@ func (e *Engine) hiddenIn(ctx context.Context, other *project.Project) ([]projec
 	// Scratch folders hide less from a run, but only from one of their own project.
 	var inScratch []project.Path
 	for _, entry := range found.files {
-		if within(entry.Path, found.scratch) && !inLast(inScratch, entry.Path) && other.CheckVisible(entry.Path, entry.Kind) != nil {
+		if other.InScratch(entry.Path, entry.Kind) && !inLast(inScratch, entry.Path) && other.CheckVisible(entry.Path, entry.Kind) != nil {
 			inScratch = append(inScratch, entry.Path)
 		}
 	}
