@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"runtime/debug"
 
 	"github.com/hostkeep/hostkeep/core"
 )
@@ -18,14 +16,7 @@ type Work func(ctx context.Context) (output string, image []byte, err error)
 
 func imageKey(id string) string { return "jobs/images/" + id }
 
-// perform runs outside the dispatcher's goroutine, and so has to catch its own panics.
-func (r *run) perform(ctx context.Context, output io.Writer) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			r.runner.keeper.Report(fmt.Errorf("%s panicked: %v\n%s", r.order.Name, cause, debug.Stack()))
-			err = errors.New("it broke down")
-		}
-	}()
+func (r *run) perform(ctx context.Context, output io.Writer) error {
 	text, image, err := r.order.Perform(ctx)
 	if err == nil {
 		_, err = io.WriteString(output, text)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -143,7 +144,7 @@ func (r *run) execute(command ports.Command, record Record) {
 		record.Note("files were changed while it ran on its draft, so its result may not hold for them; run it again")
 	}
 	if r.order.Finish != nil {
-		r.order.Finish(r.ctx, &record)
+		r.finish(&record)
 	}
 
 	r.mu.Lock()
@@ -167,14 +168,14 @@ func (r *run) work(command ports.Command, output io.Writer, record *Record) {
 	defer watching.Wait()
 	defer cancel()
 
-	var err error
-	if r.order.Perform != nil {
-		err = r.perform(ctx, output)
-	} else {
+	err := r.catchPanic(func() (err error) {
+		if r.order.Perform != nil {
+			return r.perform(ctx, output)
+		}
 		command.Stdout, command.Stderr = output, output
 		record.ExitCode, err = r.runner.starter.Run(ctx, command)
-		err = explain(err, record.Name, command.Limits)
-	}
+		return explain(err, record.Name, command.Limits)
+	})
 	if unstarted, ok := errors.AsType[ports.InterpreterError](err); ok {
 		record.Interpreter = unstarted.Interpreter
 	}
@@ -194,6 +195,27 @@ func (r *run) work(command ports.Command, output io.Writer, record *Record) {
 	default:
 		record.State, record.Failure = Failed, err.Error()
 	}
+}
+
+func (r *run) finish(record *Record) {
+	err := r.catchPanic(func() error {
+		r.order.Finish(r.ctx, record)
+		return nil
+	})
+	if err != nil {
+		record.State, record.Failure = Failed, err.Error()
+	}
+}
+
+// catchPanic is for the run's goroutine, where the dispatcher cannot keep a panic from ending the process.
+func (r *run) catchPanic(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			r.runner.keeper.Report(fmt.Errorf("%s panicked: %v\n%s", r.order.Name, cause, debug.Stack()))
+			err = errors.New("it broke down")
+		}
+	}()
+	return work()
 }
 
 // explain gives a refusal for the failures of a program that a client or the owner can do something about.

@@ -59,6 +59,8 @@ func (w *world) Run(ctx context.Context, command ports.Command) (int, error) {
 			fmt.Fprintf(out, "%07d\n", line)
 		}
 		return 0, out.Flush()
+	case "panics while it runs":
+		panic("as planned")
 	case "greedy":
 		return 0, ports.ErrMemoryLimit
 	case "broken":
@@ -110,6 +112,11 @@ func goTool(runs *runner.Runner, full *atomic.Bool) core.Tool {
 				panic("as planned")
 			}
 			return ports.Command{Program: ports.Program{Path: args.Program}, Limits: &ports.Limits{MemoryBytes: 7}}, nil
+		}
+		order.Finish = func(context.Context, *runner.Record) {
+			if args.Program == "panics afterwards" {
+				panic("as planned")
+			}
 		}
 		if action, found, err := runs.Repeat(call, order); found || err != nil {
 			return action, err
@@ -392,5 +399,14 @@ func TestTheOwnerIsToldWhichLimitEndedARun(t *testing.T) {
 	want := "program was ended for using over 7 bytes of memory. You can raise limits.task_memory_bytes"
 	if got := refusal.From(result.Err()).ForOwner(); got != want {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAPanicInARunEndsOnlyThatRun(t *testing.T) {
+	s := newWorld(t).open(core.Limits{})
+	for _, program := range []string{"panics while it runs", "panics afterwards"} {
+		for range 2 {
+			s.has(s.call("go", `{"program": %q, "request_id": %[1]q}`, program), "failed (it broke down)")
+		}
 	}
 }
