@@ -62,19 +62,15 @@ type processes struct {
 	draftChecks sync.Map
 }
 
-// New returns this machine's processes. It does no I/O.
+// New returns this machine's processes. It clears the folder of what earlier
+// runs have left behind, and of the homes that have been unused for thirty days.
 func New(options Options) ports.Processes {
-	return &processes{
-		storage: storage(options.Folder),
-		level:   sync.OnceValue(func() ports.Confinement { return detectLevel(options.Ceiling) }),
+	folder := storage(options.Folder)
+	if filepath.IsAbs(options.Folder) {
+		folder.sweepWorkspaces()
+		folder.sweepHomes()
 	}
-}
-
-// Sweep clears an [Options.Folder] of what earlier runs have left behind, and of
-// the homes that have been unused for thirty days. A program calls it as it starts.
-func Sweep(folder string) {
-	storage(folder).sweepWorkspaces()
-	storage(folder).sweepHomes()
+	return &processes{storage: folder, level: sync.OnceValue(func() ports.Confinement { return detectLevel(options.Ceiling) })}
 }
 
 func (p *processes) Confinement() ports.Confinement { return p.level() }

@@ -56,7 +56,7 @@ func TestAHomeGoesOnceItHasLongBeenUnused(t *testing.T) {
 	}
 	run("busy", ": > ~/kept")
 	run("idle", ": > ~/kept")
-	process.Sweep(folder)
+	processes = process.New(process.Options{Folder: folder})
 	marks, _ := filepath.Glob(filepath.Join(folder, "*", "used"))
 	for _, mark := range marks {
 		if err := os.Chtimes(mark, time.Time{}, time.Now().AddDate(0, 0, -31)); err != nil {
@@ -64,7 +64,7 @@ func TestAHomeGoesOnceItHasLongBeenUnused(t *testing.T) {
 		}
 	}
 	run("busy", ":")
-	process.Sweep(folder)
+	processes = process.New(process.Options{Folder: folder})
 	if busy, idle := run("busy", "test -e ~/kept"), run("idle", "test -e ~/kept"); busy != 0 || idle == 0 {
 		t.Errorf("the search for their files gave %d in the busy home and %d in the idle one", busy, idle)
 	}

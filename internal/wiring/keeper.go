@@ -96,7 +96,7 @@ func (k *Keeper) wire(ctx context.Context, given config.Config) (err error) {
 	}
 	k.current.Store(first)
 	if k.options.Processes == nil {
-		k.options.Processes = newProcesses(k.started)
+		k.options.Processes = process.New(process.Options{Folder: filepath.Join(k.started.StateDir, "tasks", "private")})
 	}
 	if k.state, err = openState(k.started, k.options.Journal); err != nil {
 		return err
@@ -136,12 +136,6 @@ func (k *Keeper) wire(ctx context.Context, given config.Config) (err error) {
 		k.inBackground(ctx, k.watcher.Poll)
 	}
 	return nil
-}
-
-func newProcesses(c config.Config) ports.Processes {
-	folder := filepath.Join(c.StateDir, "tasks", "private")
-	process.Sweep(folder)
-	return process.New(process.Options{Folder: folder})
 }
 
 // inBackground runs work until Close, which cancels it and waits for it.
