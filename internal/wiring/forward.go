@@ -23,22 +23,29 @@ const lastDeliveryTime = 2 * time.Second
 
 // Forwarder sends the journal to the collector. It is nil if none is configured.
 func (s *State) Forwarder() (*trail.Forwarder, error) {
-	given := s.config.Forward
-	if given == (config.Forward{}) {
-		return nil, nil
+	host, secure, err := collectorAddress(s.config.Forward)
+	if err != nil || host == "" {
+		return nil, err
 	}
-	to, err := url.Parse(given.To)
-	if err != nil || to.Scheme != "tcp" && to.Scheme != "tls" || to.Hostname() == "" || to.Port() == "" ||
-		given.To != to.Scheme+"://"+to.Host {
-		return nil, fmt.Errorf("forward.to: %q is not an address like tls://logs.example.com:6514", given.To)
-	}
-	collector := syslog.Collector{Address: to.Host}
-	if to.Scheme == "tls" {
+	collector := syslog.Collector{Address: host}
+	if secure {
 		collector.TLS, err = forwardTLS(s.config)
-	} else if given != (config.Forward{To: given.To}) {
-		err = errors.New("forward.to: certificates are named, but the address does not start with tls://")
 	}
-	return &trail.Forwarder{Journal: s.Journal, Store: s.Store, Collector: collector, Address: given.To}, err
+	return &trail.Forwarder{Journal: s.Journal, Store: s.Store, Collector: collector, Address: s.config.Forward.To}, err
+}
+
+// collectorAddress checks the forward setting, apart from its files. The host and port are empty if it is not given.
+func collectorAddress(given config.Forward) (host string, secure bool, err error) {
+	to, err := url.Parse(given.To)
+	switch {
+	case given == config.Forward{}:
+		return "", false, nil
+	case err != nil || to.Hostname() == "" || to.Port() == "" || given.To != "tcp://"+to.Host && given.To != "tls://"+to.Host:
+		return "", false, fmt.Errorf("forward.to: %q is not an address like tls://logs.example.com:6514", given.To)
+	case to.Scheme == "tcp" && given != config.Forward{To: given.To}:
+		return "", false, errors.New("forward.to: certificates are named, but the address does not start with tls://")
+	}
+	return to.Host, to.Scheme == "tls", nil
 }
 
 func forwardTLS(c config.Config) (*tls.Config, error) {

@@ -168,7 +168,10 @@ func Check(given config.Config) (config.Config, error) {
 	if err != nil {
 		return c, err
 	}
-	_, err = configure(c, localfs.New(), nil)
+	if _, err := configure(c, localfs.New(), nil); err != nil {
+		return c, err
+	}
+	_, _, err = collectorAddress(c.Forward)
 	return c, err
 }
 

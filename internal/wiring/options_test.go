@@ -8,7 +8,9 @@ import (
 	"github.com/hostkeep/hostkeep/adapters/localfs"
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/config"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
+	"github.com/hostkeep/hostkeep/internal/wiring"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -36,5 +38,18 @@ func TestTheOwnersUndoLooksThroughTheEmbeddersFiles(t *testing.T) {
 	disk.closed = true
 	if result := s.Keeper.Undo(t.Context(), change.Undo{Change: id}, true); result.Refusal != refusal.Unavailable {
 		t.Errorf("got %v", result.Err())
+	}
+}
+
+func TestCheckFindsABadCollectorButNeedsNoCertificate(t *testing.T) {
+	for forward, bad := range map[config.Forward]bool{
+		{To: "logs.example.com"}:                             true,
+		{To: "tcp://logs.example.com:514", CAFile: "ca.pem"}: true,
+		// A restored configuration may come before the files that it names.
+		{To: "tls://logs.example.com:6514", CAFile: "ca.pem"}: false,
+	} {
+		if _, err := wiring.Check(config.Config{StateDir: t.TempDir(), Forward: forward}); (err != nil) != bad {
+			t.Errorf("%+v gave %v", forward, err)
+		}
 	}
 }
