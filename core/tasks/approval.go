@@ -48,14 +48,36 @@ func masked(redactor func(io.Writer, ...string) io.WriteCloser, text string, val
 	return out.String()
 }
 
-// GrantTerms returns the subject of a grant for the task as it is defined now, on a machine that gives
+// grantTerms returns the subject of a grant for the task as it is defined now, on a machine that gives
 // the stated confinement, and whether such a grant must have an end. Siblings are all of the project's tasks.
-func (t *Task) GrantTerms(in *project.Project, siblings []*Task, machine ports.Confinement) (subject string, neverAlways bool) {
+func (t *Task) grantTerms(in *project.Project, siblings []*Task, machine ports.Confinement) (subject string, neverAlways bool) {
 	level := t.Level(machine)
 	// A client that can change the project's files decides what an unconfined task does, with all of the owner's rights.
 	writable := len(in.Settings().Write) > 0 || slices.ContainsFunc(siblings, func(t *Task) bool { return len(t.writes) > 0 })
 	// A grant for a confined task must not outlive the machine's ability to confine it.
 	return "task " + t.name + " " + t.hash() + " " + string(level), level == ports.ConfinementNone && writable
+}
+
+// WhyGrantIsDead tells the owner why a grant for the named task fits none of a project's present tasks.
+// It is empty if one does, and if the subject is not a task's. ForGood marks a grant that has no end.
+func WhyGrantIsDead(in *project.Project, all []*Task, name, subject string, forGood bool) string {
+	if !strings.HasPrefix(subject, "task ") {
+		return ""
+	}
+	task, err := pick(all, name)
+	if err != nil {
+		return "There is no such task any more."
+	}
+	// The process that serves the client may be able to confine more, or less, than this one.
+	for _, level := range []ports.Confinement{ports.ConfinementFull, ports.ConfinementPartial, ports.ConfinementNone} {
+		now, neverAlways := task.grantTerms(in, all, level)
+		if now == subject && neverAlways && forGood {
+			return "The project can be written now, so this unconfined task cannot be allowed for good."
+		} else if now == subject {
+			return ""
+		}
+	}
+	return "It was given for an earlier definition of the task."
 }
 
 // hash changes whenever the definition does. Standing grants hold it.

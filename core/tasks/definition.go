@@ -61,10 +61,10 @@ type Defaults struct {
 // IsZero reports whether the defaults give nothing. Such defaults are left out of a task's hash.
 func (d Defaults) IsZero() bool { return len(d.Reads)+len(d.Env)+len(d.Reveal) == 0 }
 
-// GrantSubjects returns the subjects of the grants that these defaults can be given: for
-// runs on a draft, for commands with no network, and for commands that reach these hosts.
-func (d Defaults) GrantSubjects(hosts []string) []string {
-	return []string{d.draftsSubject(), d.commandsSubject(nil), d.commandsSubject(hosts)}
+// Outdates reports whether a grant for commands, or for all runs on a draft, was given under other defaults or for other hosts.
+func (d Defaults) Outdates(subject string, hosts []string) bool {
+	current := []string{d.draftsSubject(), d.commandsSubject(nil), d.commandsSubject(hosts)}
+	return (strings.HasPrefix(subject, "drafts ") || strings.HasPrefix(subject, "commands ")) && !slices.Contains(current, subject)
 }
 
 // draftsSubject is that of the grant for all runs on a draft that have no network and no secret.

@@ -161,7 +161,7 @@ func (l *launch) prepareTask(ctx context.Context, call *core.Call, all []*Task, 
 		return core.Action{}, err
 	}
 	ask := l.proposal("Run task " + l.name)
-	ask.Subject, ask.NeverAlways = l.GrantTerms(call.Project, all, l.level)
+	ask.Subject, ask.NeverAlways = l.grantTerms(call.Project, all, l.level)
 	return l.action(call, order, ask), nil
 }
 

@@ -48,7 +48,7 @@ func (k *Keeper) whyWidgetGrantDead(grant approval.Grant, pack string) string {
 	} else if err != nil {
 		return ""
 	}
-	return whyTaskGrantDead(grant, commands.In, commands.Tasks)
+	return tasks.WhyGrantIsDead(commands.In, commands.Tasks, grant.Concerns, grant.Subject, grant.Until.IsZero())
 }
 
 func (k *Keeper) whyProjectGrantDead(grant approval.Grant, c config.Config) string {
@@ -59,21 +59,16 @@ func (k *Keeper) whyProjectGrantDead(grant approval.Grant, c config.Config) stri
 	at := slices.IndexFunc(today.projects, func(p *project.Project) bool { return p.Name() == grant.Project && p.Root() == grant.Root })
 	// Without a source, the folder may have been named on a command line, so the file proves nothing about it.
 	fromFile := grant.Source != ""
-	switch kind, _, _ := strings.Cut(grant.Subject, " "); {
+	switch {
 	case at < 0 && fromFile:
 		return "The configuration no longer has this project in this folder."
 	case at < 0:
 		return ""
 	case grant.Subject == ports.FileChanges && fromFile && len(today.projects[at].Settings().Write) == 0:
 		return "The project is read-only now."
-	case fromFile && (kind == "commands" || kind == "drafts"):
-		// Whether the module is on does not count, since a command line can switch it on.
-		if slices.Contains(today.defaults[grant.Project].GrantSubjects(c.Modules.Commands.Hosts), grant.Subject) {
-			return ""
-		}
+	// Whether the module for commands is on does not count, since a command line can switch it on.
+	case fromFile && today.defaults[grant.Project].Outdates(grant.Subject, c.Modules.Commands.Hosts):
 		return "The project's task_defaults, or the hosts for commands, have changed since."
-	case kind != "task":
-		return ""
 	}
 	in, all := today.projects[at], today.tasks[grant.Project]
 	if c.Modules.Packs {
@@ -83,22 +78,5 @@ func (k *Keeper) whyProjectGrantDead(grant approval.Grant, c config.Config) stri
 		}
 		all = append(all, ofPacks...)
 	}
-	return whyTaskGrantDead(grant, in, all)
-}
-
-func whyTaskGrantDead(grant approval.Grant, in *project.Project, all []*tasks.Task) string {
-	at := slices.IndexFunc(all, func(task *tasks.Task) bool { return task.Name() == grant.Concerns })
-	if at < 0 {
-		return "There is no such task any more."
-	}
-	// The process that serves the client may be able to confine more, or less, than this one.
-	for _, level := range []ports.Confinement{ports.ConfinementFull, ports.ConfinementPartial, ports.ConfinementNone} {
-		subject, neverAlways := all[at].GrantTerms(in, all, level)
-		if subject == grant.Subject && neverAlways && grant.Until.IsZero() {
-			return "The project can be written now, so this unconfined task cannot be allowed for good."
-		} else if subject == grant.Subject {
-			return ""
-		}
-	}
-	return "It was given for an earlier definition of the task."
+	return tasks.WhyGrantIsDead(in, all, grant.Concerns, grant.Subject, grant.Until.IsZero())
 }

@@ -1,0 +1,3 @@
+package tasks
+
+var GrantTerms = (*Task).grantTerms
