@@ -59,7 +59,7 @@ type launch struct {
 }
 
 // plan settles the exact command, and how it will run. It has no effect.
-func (l *launch) plan(ctx context.Context, call *core.Call, program ports.Program, arguments []string) error {
+func (l *launch) plan(ctx context.Context, call *core.Call, program ports.Program, arguments []string) (err error) {
 	in, starter := call.Project, l.engine.starter
 	l.client, l.currentProject, l.mostLanded = call.Client, call.Later(), call.Limits.UnpackedBytes
 	// The machine's level takes a probe to find out, which an unconfined task is spared.
@@ -85,7 +85,7 @@ func (l *launch) plan(ctx context.Context, call *core.Call, program ports.Progra
 		writes = []project.Path{project.Top}
 	}
 	l.in = in.ForRun(l.engine.files, writes)
-	if err := l.takeSurvey(ctx); err != nil {
+	if l.survey, err = l.engine.takeSurvey(ctx, l.in, l.reveal); err != nil {
 		return err
 	}
 	if l.definition.Live || bool(l.definition.Unconfined) || l.ownFolder {
@@ -96,11 +96,6 @@ func (l *launch) plan(ctx context.Context, call *core.Call, program ports.Progra
 		l.drafter, l.noDraft = l.engine.drafter(in)
 	}
 	return nil
-}
-
-func (l *launch) takeSurvey(ctx context.Context) (err error) {
-	l.survey, err = l.engine.takeSurvey(ctx, l.in, l.reveal)
-	return err
 }
 
 // action is what the dispatcher is to do: ask the owner if need be, and then run.
@@ -152,7 +147,7 @@ func (l *launch) makeFolders(ctx context.Context) (writes []project.Path, err er
 	}
 	madeScratch := l.makeScratch(tree, writes)
 	if made || madeScratch {
-		err = l.takeSurvey(ctx)
+		l.survey, err = l.engine.takeSurvey(ctx, l.in, l.reveal)
 	}
 	return writes, err
 }

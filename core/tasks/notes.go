@@ -6,6 +6,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/internal/core/history"
+	"github.com/hostkeep/hostkeep/internal/core/text"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -45,3 +46,6 @@ func ignoredLast(in *project.Project, paths []project.Path) []project.Path {
 	}
 	return slices.Concat(first, last)
 }
+
+// listPaths names the first few paths, and counts the rest.
+func listPaths(paths []project.Path) string { return text.FirstFew(paths, mostListed) }

@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/hostkeep/hostkeep/core/internal/manifest"
@@ -25,11 +26,8 @@ type survey struct {
 	scratch []project.Path
 	// foreign is an entry in or above the writable folders that a draft could not change, or else Top.
 	foreign project.Path
-}
 
-// surveying is a survey while its walk goes on.
-type surveying struct {
-	survey
+	// The rest is for the walk.
 	in     *project.Project
 	writes []project.Path
 	// reveal matches the hidden paths that the run may read, and all that such a folder holds.
@@ -56,7 +54,7 @@ func (e *Engine) takeSurvey(ctx context.Context, run *project.Project, reveal pa
 	if err := run.CheckWalls(project.Top, ports.Directory); err != nil {
 		return nil, err
 	}
-	s := &surveying{survey: survey{began: e.keeper.Now()}, in: run, writes: run.Settings().Write, reveal: reveal}
+	s := &survey{began: e.keeper.Now(), in: run, writes: run.Settings().Write, reveal: reveal}
 	err = top.Walk(ctx, project.Walk{
 		Ahead: true, Describe: true, Cache: e.listings(), Visit: s.visit, Hidden: s.visitHidden,
 		Unreadable: func(path project.Path, _ error) {
@@ -64,10 +62,10 @@ func (e *Engine) takeSurvey(ctx context.Context, run *project.Project, reveal pa
 			s.files.MarkUnlisted(path)
 		},
 	})
-	return &s.survey, err
+	return s, err
 }
 
-func (s *surveying) visit(entry project.Entry) error {
+func (s *survey) visit(entry project.Entry) error {
 	path := entry.Path
 	info, _ := entry.Info() // One that has just gone is absent.
 	s.files.Add(path, info)
@@ -86,7 +84,7 @@ func (s *surveying) visit(entry project.Entry) error {
 	return nil
 }
 
-func (s *surveying) visitHidden(path project.Path, kind ports.Kind) error {
+func (s *survey) visitHidden(path project.Path, kind ports.Kind) error {
 	if !s.reveals(path, kind) || !canReveal(s.in, path, kind) {
 		s.hidden = append(s.hidden, path)
 	} else if !inLast(s.protected, path) {
@@ -103,12 +101,32 @@ func canReveal(in *project.Project, hidden project.Path, kind ports.Kind) bool {
 
 // protect lists an entry as protected, unless it lies in a revealed folder and
 // outside the writes. It could not land anyway, and packages hold thousands of those.
-func (s *surveying) protect(path project.Path) {
+func (s *survey) protect(path project.Path) {
 	if folder, _ := path.Split(); within(path, s.writes) || folder == project.Top || !s.reveals(folder, ports.Directory) {
 		s.protected = append(s.protected, path)
 	}
 }
 
-func (s *surveying) reveals(path project.Path, kind ports.Kind) bool {
+func (s *survey) reveals(path project.Path, kind ports.Kind) bool {
 	return len(s.reveal) > 0 && s.reveal.Covers(hostpath.Fold(string(path)), kind == ports.Directory)
+}
+
+// inLast is within for a list that a walk is filling. Only its last entry counts, since a walk ends a folder before it goes on.
+func inLast(found []project.Path, path project.Path) bool {
+	return len(found) > 0 && path.Within(found[len(found)-1])
+}
+
+// within reports whether a path is, or lies in, one of the folders.
+func within(path project.Path, folders []project.Path) bool {
+	return slices.ContainsFunc(folders, path.Within)
+}
+
+// above reports whether folder is, or holds, one of the paths.
+func above(folder project.Path, paths []project.Path) bool {
+	return slices.ContainsFunc(paths, func(path project.Path) bool { return path.Within(folder) })
+}
+
+// only returns the paths that pass a test.
+func only(paths []project.Path, test func(project.Path) bool) []project.Path {
+	return slices.DeleteFunc(slices.Clone(paths), func(path project.Path) bool { return !test(path) })
 }
