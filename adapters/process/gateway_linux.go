@@ -5,10 +5,8 @@ package process
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
-	"net/netip"
 	"os"
 	"sync"
 
@@ -29,18 +27,9 @@ func openGateway(ctx context.Context, gateway *ports.Gateway) (theirs *os.File, 
 	}
 	ours := pair[0]
 	theirs = os.NewFile(uintptr(pair[1]), "gateway")
-	var offered []*net.TCPListener
-	for _, port := range gateway.Offered {
-		listeners, err := listenOnLoopback(port)
-		offered = append(offered, listeners...)
-		if err != nil {
-			closeListeners(offered)
-			_, _ = unix.Close(ours), theirs.Close()
-			return nil, nil, ports.PortError{Port: port}
-		}
-	}
-	if err := sendListeners(ours, offered); err != nil {
-		return nil, nil, errors.Join(err, unix.Close(ours), theirs.Close())
+	if err := handOver(ours, gateway.Offered); err != nil {
+		_, _ = unix.Close(ours), theirs.Close()
+		return nil, nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	var serving sync.WaitGroup
@@ -74,45 +63,17 @@ func joinGateway(gateway *ports.Gateway) error {
 	if gateway.Proxy {
 		inner = append(inner, proxyPort(gateway))
 	}
-	var all []*net.TCPListener
-	for _, port := range inner {
-		listeners, err := listenOnLoopback(port)
-		if err != nil {
-			return fmt.Errorf("listening on port %d: %w", port, err)
-		}
-		all = append(all, listeners...)
-	}
-	return sendListeners(gatewayFD, all)
+	return handOver(gatewayFD, inner)
 }
 
-// loopbacks gives both addresses, since programs differ in which of them they take localhost for.
-func loopbacks(port uint16) (v4, v6 *net.TCPAddr) {
-	return net.TCPAddrFromAddrPort(netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), port)),
-		net.TCPAddrFromAddrPort(netip.AddrPortFrom(netip.IPv6Loopback(), port))
-}
-
-// listenOnLoopback does without IPv6 where there is none. The caller closes what it returns, also beside an error.
-func listenOnLoopback(port uint16) ([]*net.TCPListener, error) {
-	v4, v6 := loopbacks(port)
-	first, err := net.ListenTCP("tcp4", v4)
-	if err != nil {
-		return nil, err
-	}
-	switch second, err := net.ListenTCP("tcp6", v6); {
-	case err == nil:
-		return []*net.TCPListener{first, second}, nil
-	case errors.Is(err, unix.EADDRINUSE):
-		return []*net.TCPListener{first}, err
-	}
-	return []*net.TCPListener{first}, nil
-}
+// Both loopback addresses are used, since programs differ in which of them they take localhost for.
+var loopbackV4, loopbackV6 = net.IPv4(127, 0, 0, 1), net.IPv6loopback
 
 func dialLoopback(port uint16) (*net.TCPConn, error) {
-	v4, v6 := loopbacks(port)
-	if connection, err := net.DialTCP("tcp4", nil, v4); err == nil {
+	if connection, err := net.DialTCP("tcp4", nil, &net.TCPAddr{IP: loopbackV4, Port: int(port)}); err == nil {
 		return connection, nil
 	}
-	return net.DialTCP("tcp6", nil, v6)
+	return net.DialTCP("tcp6", nil, &net.TCPAddr{IP: loopbackV6, Port: int(port)})
 }
 
 func portOf(listener net.Listener) uint16 {
@@ -120,26 +81,28 @@ func portOf(listener net.Listener) uint16 {
 	return address.AddrPort().Port()
 }
 
-func closeListeners(listeners []*net.TCPListener) {
-	for _, listener := range listeners {
-		_ = listener.Close()
-	}
-}
-
 // mostSockets is what Linux carries in one message.
 const mostSockets = 253
 
-// sendListeners hands listeners over in one message, and closes them here.
-func sendListeners(channel int, listeners []*net.TCPListener) error {
-	defer closeListeners(listeners)
+// handOver listens on ports of the loopback, sends the sockets in one message, and closes them here.
+func handOver(channel int, numbers []uint16) error {
 	var sockets []int
-	for _, listener := range listeners {
-		raw, err := listener.SyscallConn()
-		if err == nil {
-			err = raw.Control(func(fd uintptr) { sockets = append(sockets, int(fd)) })
-		}
-		if err != nil {
-			return err
+	for _, port := range numbers {
+		for _, address := range []net.IP{loopbackV4, loopbackV6} {
+			listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: address, Port: int(port)})
+			if err != nil && address.Equal(loopbackV6) && !errors.Is(err, unix.EADDRINUSE) {
+				continue // The machine has no IPv6.
+			} else if err != nil {
+				return ports.PortError{Port: port}
+			}
+			defer listener.Close()
+			raw, err := listener.SyscallConn()
+			if err == nil {
+				err = raw.Control(func(fd uintptr) { sockets = append(sockets, int(fd)) })
+			}
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return unix.Sendmsg(channel, []byte{0}, unix.UnixRights(sockets...), nil, unix.MSG_NOSIGNAL)
