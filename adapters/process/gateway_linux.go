@@ -5,6 +5,7 @@ package process
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -93,7 +94,7 @@ func handOver(channel int, numbers []uint16) error {
 			if err != nil && address.Equal(loopbackV6) && !errors.Is(err, unix.EADDRINUSE) {
 				continue // The machine has no IPv6.
 			} else if err != nil {
-				return ports.PortError{Port: port}
+				return fmt.Errorf("%w (%w)", ports.PortError{Port: port}, err)
 			}
 			defer listener.Close()
 			raw, err := listener.SyscallConn()

@@ -30,7 +30,7 @@ func TestADefinitionKeepsTheHashThatReleasesGaveIt(t *testing.T) {
 }
 
 func TestDefaultsOutdateOnlyTheGrantsForCommandsAndDrafts(t *testing.T) {
-	const ofNoDefaults = "drafts HASH"
+	const ofNoDefaults = "drafts 234f9c4ccb18422b667f76f32daf61ae"
 	some := tasks.Defaults{Env: map[string]string{"A": "b"}}
 	if (tasks.Defaults{}).Outdates(ofNoDefaults, nil) || !some.Outdates(ofNoDefaults, nil) || !some.Outdates("commands 00", nil) {
 		t.Error("a grant must last for as long as the defaults that it was given under")

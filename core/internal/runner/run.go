@@ -130,22 +130,14 @@ func (r *run) execute(command ports.Command, record Record) {
 	keeper := r.runner.keeper
 	output := &outputWriter{store: r.runner.store, id: r.id}
 	redactor := r.runner.starter.Redact(output, command.Env...)
-	r.work(command, redactor, &record)
+	r.catchPanic(&record, func() { r.work(command, redactor, &record) })
 	// What the program did stands, whatever became of its output.
 	if err := errors.Join(redactor.Close(), output.Close()); err != nil {
 		record.Note("not all of its output could be kept: " + refusal.From(err).Message)
 	}
 	record.Ended, record.Bytes = keeper.Now().UTC(), output.size
 
-	r.mu.Lock()
-	isJob := r.isJob
-	r.mu.Unlock()
-	if isJob && record.State == Exited && r.runner.isOvertaken(record) {
-		record.Note("files were changed while it ran on its draft, so its result may not hold for them; run it again")
-	}
-	if r.order.Finish != nil {
-		r.finish(&record)
-	}
+	r.catchPanic(&record, func() { r.finish(&record) })
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -168,14 +160,14 @@ func (r *run) work(command ports.Command, output io.Writer, record *Record) {
 	defer watching.Wait()
 	defer cancel()
 
-	err := r.catchPanic(func() (err error) {
-		if r.order.Perform != nil {
-			return r.perform(ctx, output)
-		}
+	var err error
+	if r.order.Perform != nil {
+		err = r.perform(ctx, output)
+	} else {
 		command.Stdout, command.Stderr = output, output
 		record.ExitCode, err = r.runner.starter.Run(ctx, command)
-		return explain(err, record.Name, command.Limits)
-	})
+		err = explain(err, record.Name, command.Limits)
+	}
 	if unstarted, ok := errors.AsType[ports.InterpreterError](err); ok {
 		record.Interpreter = unstarted.Interpreter
 	}
@@ -197,25 +189,28 @@ func (r *run) work(command ports.Command, output io.Writer, record *Record) {
 	}
 }
 
+// finish does what is left once the run's processes have ended.
 func (r *run) finish(record *Record) {
-	err := r.catchPanic(func() error {
+	r.mu.Lock()
+	isJob := r.isJob
+	r.mu.Unlock()
+	if isJob && record.State == Exited && r.runner.isOvertaken(*record) {
+		record.Note("files were changed while it ran on its draft, so its result may not hold for them; run it again")
+	}
+	if r.order.Finish != nil {
 		r.order.Finish(r.ctx, record)
-		return nil
-	})
-	if err != nil {
-		record.State, record.Failure = Failed, err.Error()
 	}
 }
 
 // catchPanic is for the run's goroutine, where the dispatcher cannot keep a panic from ending the process.
-func (r *run) catchPanic(work func() error) (err error) {
+func (r *run) catchPanic(record *Record, step func()) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			r.runner.keeper.Report(fmt.Errorf("%s panicked: %v\n%s", r.order.Name, cause, debug.Stack()))
-			err = errors.New("it broke down")
+			record.State, record.Failure = Failed, "it broke down"
 		}
 	}()
-	return work()
+	step()
 }
 
 // explain gives a refusal for the failures of a program that a client or the owner can do something about.

@@ -74,7 +74,7 @@ func (w *world) Run(ctx context.Context, command ports.Command) (int, error) {
 		}
 		w.full.Store(command.Program.Path == "fills the disk")
 		return 0, nil
-	case "quick":
+	case "quick", "panics afterwards":
 		_, _ = io.WriteString(command.Stdout, "said open sesame")
 		return 3, nil
 	}
