@@ -6,7 +6,7 @@
 // that was masked once stays as it is when it is masked again.
 //
 // Read redact.go for the API, then what is recognised: key.go, token.go and password.go.
-// writer.go and patch.go mask streams; alphabet.go and prefilter.go make the search fast.
+// writer.go and patch.go mask streams; alphabet.go finds runs of characters.
 package redact
 
 import (

@@ -1,8 +1,6 @@
 package redact
 
 import (
-	"iter"
-	"math/bits"
 	"slices"
 	"strings"
 )
@@ -87,47 +85,24 @@ type start struct {
 	*form
 }
 
-// index finds the few starts that have two given bytes. Each start has a bit, which it shares if there are many.
-type index struct {
-	first, second [256]uint64
-	starts        [64][]start
-}
-
-// The prefixes are looked up by their first two bytes, and the labels by their last two.
+// The prefixes are looked up by their first byte, and the labels by their last.
 var (
-	prefixes = newIndex(prefixed, func(prefix string) string { return prefix })
-	labels   = newIndex(labelled, func(label string) string { return label[len(label)-2:] })
+	prefixes = newIndex(prefixed, func(prefix string) byte { return prefix[0] })
+	labels   = newIndex(labelled, func(label string) byte { return label[len(label)-1] })
 )
 
-func newIndex(forms []form, key func(string) string) *index {
-	x, count := new(index), 0
+func newIndex(forms []form, key func(string) byte) (index [256][]start) {
 	for i := range forms {
 		for text := range strings.SplitSeq(forms[i].starts, "|") {
-			bit := count % len(x.starts)
-			x.first[key(text)[0]] |= 1 << bit
-			x.second[key(text)[1]] |= 1 << bit
-			x.starts[bit] = append(x.starts[bit], start{text, &forms[i]})
-			count++
+			index[key(text)] = append(index[key(text)], start{text, &forms[i]})
 		}
 	}
-	return x
-}
-
-func (x *index) with(first, second byte) iter.Seq[start] {
-	return func(yield func(start) bool) {
-		for set := x.first[first] & x.second[second]; set != 0; set &= set - 1 {
-			for _, s := range x.starts[bits.TrailingZeros64(set)] {
-				if !yield(s) {
-					return
-				}
-			}
-		}
-	}
+	return index
 }
 
 func appendTokens(spans []Span, text string) []Span {
 	for at := 0; at < len(text); {
-		run := nextTokenRun(text, at)
+		run := tokenAlphabet.nextRun(text, at, shortestToken)
 		if run.Start == len(text) {
 			break
 		}
@@ -149,11 +124,11 @@ func labelledToken(text string, at int) (token Span, found bool) {
 	for end > 0 && at-end < mostPunctuation && afterLabel[text[end-1]] {
 		end--
 	}
-	if end < 2 {
+	if end == 0 {
 		return Span{}, false
 	}
 	const lowerCase = 0x20
-	for label := range labels.with(text[end-2]|lowerCase, text[end-1]|lowerCase) {
+	for _, label := range labels[text[end-1]|lowerCase] {
 		from := end - len(label.text)
 		if from < 0 || !strings.EqualFold(text[from:end], label.text) {
 			continue
@@ -174,8 +149,11 @@ func prefixedToken(text string, run Span) (token Span, found bool) {
 	const mostTries = 16
 	tries := 0
 	for at := run.Start; at <= run.End-shortestToken && tries < mostTries; at++ {
-		for prefix := range prefixes.with(text[at], text[at+1]) {
-			if !strings.HasPrefix(text[at:], prefix.text) || !startsWord(text, at) {
+		if !startsWord(text, at) {
+			continue
+		}
+		for _, prefix := range prefixes[text[at]] {
+			if !strings.HasPrefix(text[at:], prefix.text) {
 				continue
 			}
 			if token, found = prefix.match(text, at, at+len(prefix.text)); found {

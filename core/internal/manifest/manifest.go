@@ -26,6 +26,7 @@ type Entry struct {
 
 // Stamp is equal at two moments only if nothing has been done to an entry in between.
 // A folder has no size or times, since those follow its entries. Times are in nanoseconds.
+// Its fields are stored as they stand here.
 type Stamp struct {
 	Size, Modified, Touched int64
 	Index                   uint64
@@ -131,61 +132,34 @@ func Changed(before, after Manifest) iter.Seq[Entry] {
 // After this header each entry is its path, a NUL and its stamp. One more NUL ends them.
 const header = "hostkeep manifest 2\x00"
 
-// stampBytes is what a stamp takes: four numbers of eight bytes, the mode, the kind and a flag.
-const stampBytes = 4*8 + 4 + 1 + 1
+// usualEntryBytes is about what an entry takes when it is stored.
+const usualEntryBytes = 80
 
 // Encode returns the manifest as it is stored.
 func (m Manifest) Encode() []byte {
-	size := len(header) + len(m)*(1+stampBytes) + 1
-	for _, entry := range m {
-		size += len(entry.Path)
-	}
-	encoded := append(make([]byte, 0, size), header...)
-	for _, entry := range m {
-		encoded = append(append(encoded, entry.Path...), 0)
-		encoded = entry.appendTo(encoded)
+	encoded := append(make([]byte, 0, len(m)*usualEntryBytes), header...)
+	for i := range m {
+		encoded = append(append(encoded, m[i].Path...), 0)
+		encoded, _ = binary.Append(encoded, binary.LittleEndian, &m[i].Stamp) // its fields have fixed sizes
 	}
 	return append(encoded, 0)
-}
-
-// appendTo and stampFrom spell out what package binary would do by reflection, at several times the cost.
-//
-//nolint:gosec // The bits are kept.
-func (s Stamp) appendTo(encoded []byte) []byte {
-	for _, number := range [...]uint64{uint64(s.Size), uint64(s.Modified), uint64(s.Touched), s.Index} {
-		encoded = binary.LittleEndian.AppendUint64(encoded, number)
-	}
-	encoded = append(binary.LittleEndian.AppendUint32(encoded, uint32(s.Mode)), byte(s.Kind), 0)
-	if s.Unlisted {
-		encoded[len(encoded)-1] = 1
-	}
-	return encoded
-}
-
-//nolint:gosec // The bits are kept.
-func stampFrom(b []byte) Stamp {
-	order := binary.LittleEndian
-	return Stamp{
-		Size: int64(order.Uint64(b)), Modified: int64(order.Uint64(b[8:])), Touched: int64(order.Uint64(b[16:])), Index: order.Uint64(b[24:]),
-		Mode: fs.FileMode(order.Uint32(b[32:])), Kind: ports.Kind(b[36]), Unlisted: b[37] != 0,
-	}
 }
 
 // Decode reverses Encode, and returns what follows the manifest too.
 func Decode(encoded []byte) (m Manifest, rest []byte, err error) {
 	rest, known := bytes.CutPrefix(encoded, []byte(header))
-	const usualPath = 30
-	m = make(Manifest, 0, len(rest)/(stampBytes+usualPath))
+	m = make(Manifest, 0, len(rest)/usualEntryBytes)
 	for known {
 		var path []byte
 		if path, rest, known = bytes.Cut(rest, []byte{0}); known && len(path) == 0 {
 			return m, rest, nil
 		}
-		if len(rest) < stampBytes {
+		m = append(m, Entry{Path: project.Path(path)})
+		length, err := binary.Decode(rest, binary.LittleEndian, &m[len(m)-1].Stamp)
+		if err != nil {
 			break
 		}
-		m = append(m, Entry{project.Path(path), stampFrom(rest)})
-		rest = rest[stampBytes:]
+		rest = rest[length:]
 	}
 	return nil, nil, errors.New("not a manifest that this Hostkeep reads")
 }

@@ -63,3 +63,13 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestTheStoredFormStaysAsItIs(t *testing.T) {
+	m := manifest.Manifest{{Path: "a", Stamp: manifest.Stamp{Size: 1, Modified: 2, Touched: 3, Index: 4, Mode: 5, Kind: ports.Directory, Unlisted: true}}}
+	const rest = "\x00\x00\x00\x00\x00\x00\x00"
+	stored := "hostkeep manifest 2\x00a\x00" + "\x01" + rest + "\x02" + rest + "\x03" + rest + "\x04" + rest + "\x05\x00\x00\x00" + "\x02\x01" + "\x00"
+	again, _, err := manifest.Decode([]byte(stored))
+	if string(m.Encode()) != stored || !slices.Equal(m, again) || err != nil {
+		t.Errorf("stored as %q, and read as %v, %v", m.Encode(), again, err)
+	}
+}
