@@ -77,7 +77,7 @@ func New(ctx context.Context, options Options) (*Keeper, error) {
 	k := &Keeper{options: options, slots: map[string]chan struct{}{}}
 	k.current.Store(&configuration{Configuration: Configuration{Projects: options.Projects, Limits: options.Limits}})
 	var err error
-	k.process, err = state.Join(ctx, options.Store, func(self *state.Process, dead []string) error {
+	k.process, err = state.Join(ctx, options.Store, func(self *state.Process, dead []string) {
 		k.log = audit.NewLog(options.Journal, options.Store, self.ID, options.Now, options.Report)
 		k.history = history.New(history.Options{
 			Files: options.Files, Store: options.Store, Process: self.ID, Now: options.Now, Report: options.Report,
@@ -85,7 +85,6 @@ func New(ctx context.Context, options Options) (*Keeper, error) {
 			KeepFor: options.Limits.UndoFor, KeepBytes: options.Limits.UndoBytes,
 		})
 		k.log.Recover(dead, self.Alive)
-		return nil
 	})
 	if err != nil {
 		return nil, err

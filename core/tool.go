@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"reflect"
 	"slices"
 
@@ -156,4 +157,30 @@ func (t *Tool) check(client Client, projects []*project.Project) error {
 // AnyWritable reports whether the client may change some project. It fits [Spec.Offered].
 func AnyWritable(client Client, projects []*project.Project) bool {
 	return client.Has(ScopeWrite) && slices.ContainsFunc(projects, func(p *project.Project) bool { return len(p.Settings().Write) > 0 })
+}
+
+// Listing is what a client sees of a tool.
+type Listing struct {
+	Name, Description string
+	// Schema is a flat JSON Schema of the arguments.
+	Schema json.RawMessage
+	Hints  Hints
+}
+
+// Tools lists what the client can call now.
+func (k *Keeper) Tools(client Client) []Listing {
+	now, _ := k.currentConfiguration(context.Background(), client) // the tools stay listed, so that a call can name the fault
+	projects := now.projectsOf(client)
+	var listings []Listing
+	for _, tool := range now.Tools {
+		if tool.check(client, projects) != nil {
+			continue
+		}
+		var extra []arguments.Field
+		if !tool.NoProject {
+			extra = append(extra, arguments.StringField(projectArgument, len(projects) > 1 && !tool.ProjectOptional))
+		}
+		listings = append(listings, Listing{tool.Name, tool.Description, tool.shape.Schema(extra...), tool.Hints})
+	}
+	return listings
 }

@@ -1,6 +1,6 @@
 // Package statedir keeps Hostkeep's state as files in one owner-only folder. A key is a file, and a group a folder.
 //
-// Read store.go for values, group.go for groups, lock.go for locks, and private*.go for who can enter.
+// Read store.go for values, group.go for groups, lock.go for locks, and private_*.go for who can enter.
 package statedir
 
 import (
@@ -12,6 +12,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
 
 	"github.com/hostkeep/hostkeep/adapters/internal/tree"
 	"github.com/hostkeep/hostkeep/internal/lib/disk"
@@ -130,4 +133,31 @@ func (s *Store) Rename(key, to string) error {
 // Delete implements [ports.Store].
 func (s *Store) Delete(key string) error {
 	return retryWhileShared(func() error { return tree.Remove(s.root, key) })
+}
+
+// checkOurs refuses a folder that holds files but is no state folder. Closing such
+// a folder, say /tmp, to other users would break whatever uses it.
+func checkOurs(folder string) error {
+	entries, err := os.ReadDir(folder)
+	if _, notOurs := os.Stat(filepath.Join(folder, "locks")); err != nil || len(entries) > 0 && notOurs != nil {
+		return fmt.Errorf("%s is open to other users and holds other files; name a new or empty folder", folder)
+	}
+	return nil
+}
+
+// retryWhileShared repeats a call for two seconds while Windows refuses it because a
+// virus scanner, or another Hostkeep that reads the value, has the file open.
+func retryWhileShared(try func() error) error {
+	const sharingViolation = syscall.Errno(32)
+	err := try()
+	for waited := time.Duration(0); runtime.GOOS == "windows" && waited < 2*time.Second; {
+		if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, sharingViolation) {
+			break
+		}
+		pause := min(waited+time.Millisecond, 50*time.Millisecond)
+		time.Sleep(pause)
+		waited += pause
+		err = try()
+	}
+	return err
 }

@@ -2,8 +2,8 @@
 // that the owner gave. Both lie in the store, so a console in one process
 // answers the calls of every other.
 //
-// Read request.go for requests and grants, queue.go for a call's side, owner.go and
-// suspend.go for the owner's side, and document.go and migrate.go for how they are stored.
+// Read request.go for requests and grants, queue.go for a call's side, owner.go for
+// the owner's side, and document.go and migrate.go for how they are stored.
 package approval
 
 import (

@@ -2,7 +2,7 @@
 // project's rules and comes down to the difference between two trees. The keeper then shows that to the owner,
 // applies all of it or none, and keeps it for undo.
 //
-// A tool needs only the Plan: read plan.go, then write.go, delete.go, copy.go, move.go and content.go. Behind those,
+// A tool needs only the Plan: read plan.go, then write.go, delete.go, copy.go and move.go. Behind those,
 // locate.go finds paths, and rules.go and presentation.go check them. The rest is for the keeper, and takes its history:
 // transaction.go begins and applies a plan, undo.go fills one with an undo, and land.go with what a task left in its draft.
 package change

@@ -2,6 +2,9 @@ package change
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
 	"io/fs"
 
 	"github.com/hostkeep/hostkeep/core/project"
@@ -112,4 +115,37 @@ func (p *Plan) folder(path project.Path, mode fs.FileMode) (existed bool, err er
 		return false, err
 	}
 	return false, p.put(at, delta.NewFolder(mode))
+}
+
+// Content is the bytes of a file that is to be written. Its hash is known beforehand, so that the owner approves those very bytes.
+type Content struct {
+	Size   int64
+	SHA256 string
+	// Open may be called several times. A plan reads its files in the order in which they were put.
+	Open func() (io.ReadCloser, error)
+
+	inMemory bool
+}
+
+// Bytes is content that is already in memory. A plan that holds much of it moves the rest to disk.
+func Bytes(data []byte) Content {
+	sum := sha256.Sum256(data)
+	return Content{Size: int64(len(data)), SHA256: hex.EncodeToString(sum[:]), Open: delta.FromMemory(data), inMemory: true}
+}
+
+// Stored is content that lies in a scratch file, which must stay open until the plan is applied.
+func Stored(blob ports.Blob) (Content, error) {
+	size, err := blob.Size()
+	if err != nil {
+		return Content{}, err
+	}
+	content, err := Measure(io.NewSectionReader(blob, 0, size))
+	content.Open = delta.FromSection(blob, 0, size)
+	return content, err
+}
+
+// Measure reads to the end, and returns content whose Open the caller still has to set.
+func Measure(r io.Reader) (Content, error) {
+	size, sum, err := delta.Measure(r)
+	return Content{Size: size, SHA256: sum}, err
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/revision"
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/core/text"
 )
 
 type writeArgs struct {
@@ -90,18 +89,11 @@ func (e *editor) checkPlain(target *change.Target) error {
 }
 
 type editArgs struct {
-	Path     string `arg:"path,required"`
-	Edits    []edit `arg:"edits,required"`
-	IfMatch  string `arg:"if_match" help:"Edit only if the file still has this sha256."`
-	DryRun   bool   `arg:"dry_run" help:"Only show the diff."`
-	Encoding string `arg:"encoding"`
-}
-
-// edit is a [revision.Edit] as an argument.
-type edit struct {
-	Old string `arg:"old,required" help:"Exact text; must occur once."`
-	New string `arg:"new,required"`
-	All bool   `arg:"all" help:"Replace every occurrence."`
+	Path     string          `arg:"path,required"`
+	Edits    []revision.Edit `arg:"edits,required"`
+	IfMatch  string          `arg:"if_match" help:"Edit only if the file still has this sha256."`
+	DryRun   bool            `arg:"dry_run" help:"Only show the diff."`
+	Encoding string          `arg:"encoding"`
 }
 
 func editFile() core.Tool {
@@ -130,7 +122,11 @@ func (a editArgs) apply(e *editor) error {
 	if err != nil {
 		return err
 	}
-	revised, err := e.revise(file, a.Edits)
+	edited := revision.New(file, e.Call.Redactor())
+	if made, err := edited.Replace(e.ctx, a.Edits, e.TextBytes()); err != nil {
+		return editError{made, err}
+	}
+	revised, err := edited.Finish()
 	if err != nil {
 		return err
 	}
@@ -141,18 +137,6 @@ func (a editArgs) apply(e *editor) error {
 	e.Did("edit %s", target.Path)
 	e.ShowDiff(target.Path, revised)
 	return e.Put(target, revised.Content)
-}
-
-func (e *editor) revise(file *text.Editable, given []edit) (revision.Result, error) {
-	edits := make([]revision.Edit, len(given))
-	for i, one := range given {
-		edits[i] = revision.Edit(one)
-	}
-	edited := revision.New(file, e.Call.Redactor())
-	if made, err := edited.Replace(e.ctx, edits, e.TextBytes()); err != nil {
-		return revision.Result{}, editError{made, err}
-	}
-	return edited.Finish()
 }
 
 // editError is the failure of one of a file's edits.

@@ -17,8 +17,9 @@ import (
 // Line feeds in an Old without carriage returns match either line end, and New's
 // then follow the place where it goes. No byte outside a match changes.
 type Edit struct {
-	Old, New string
-	All      bool
+	Old string `arg:"old,required" help:"Exact text; must occur once."`
+	New string `arg:"new,required"`
+	All bool   `arg:"all" help:"Replace every occurrence."`
 }
 
 // Replace makes the edits in order, each in the text that those before it left,

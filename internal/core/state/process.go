@@ -30,8 +30,8 @@ type Process struct {
 }
 
 // Join registers this process, then calls tidy with the ids of those that died, while
-// no other process can start. Their entries are removed once tidy has succeeded.
-func Join(ctx context.Context, store ports.Store, tidy func(self *Process, dead []string) error) (*Process, error) {
+// no other process can start. Their entries are removed afterwards.
+func Join(ctx context.Context, store ports.Store, tidy func(self *Process, dead []string)) (*Process, error) {
 	// Without this lock, a process between making its key and locking it would look dead.
 	unlockJoin, err := Lock(ctx, store, joinLock, joinWait)
 	if err != nil {
@@ -52,9 +52,7 @@ func Join(ctx context.Context, store ports.Store, tidy func(self *Process, dead 
 			dead = append(dead, other.Name)
 		}
 	}
-	if err := tidy(self, dead); err != nil {
-		return nil, errors.Join(err, self.forget(self.ID))
-	}
+	tidy(self, dead)
 	for _, process := range dead {
 		_ = self.forget(process) // the next start tries again
 	}
@@ -86,12 +84,12 @@ func (p *Process) Alive(process string) bool {
 
 // Scratch makes a private temporary file. Closing it removes it, and so does the next start after a crash.
 func (p *Process) Scratch() (ports.Draft, error) {
-	key := scratchGroup + "/" + p.ID + "/" + NewID()
+	key, remove := p.ScratchGroup()
 	draft, err := p.store.Create(key)
 	if err != nil {
 		return nil, err
 	}
-	return scratch{draft, func() error { return p.store.Delete(key) }}, nil
+	return scratch{draft, remove}, nil
 }
 
 // ScratchGroup names a private temporary group. Closing removes it, and so does the next start after a crash.
@@ -106,10 +104,10 @@ func (r remover) Close() error { return r() }
 
 type scratch struct {
 	ports.Draft
-	remove func() error
+	remove io.Closer
 }
 
-func (s scratch) Close() error { return errors.Join(s.Draft.Close(), s.remove()) }
+func (s scratch) Close() error { return errors.Join(s.Draft.Close(), s.remove.Close()) }
 
 // Leave unregisters the process, and removes its temporary files.
 func (p *Process) Leave() error {
