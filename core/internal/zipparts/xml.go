@@ -5,7 +5,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"io"
+	"slices"
+	"unicode/utf8"
 
 	"github.com/orisano/gosax"
 	"golang.org/x/text/encoding/unicode"
@@ -22,6 +25,8 @@ type Decoder struct {
 	// Name and Attributes belong to the latest Start. They are valid until the next token.
 	Name       []byte
 	Attributes Attributes
+	// Strict makes an error of a broken attribute, which otherwise counts as missing, and of characters that XML forbids.
+	Strict bool
 
 	event    gosax.Event
 	tokens   *gosax.Reader
@@ -29,6 +34,8 @@ type Decoder struct {
 	maxToken int64
 	err      error
 }
+
+var errMalformed = errors.New("the XML is malformed")
 
 // Token says what [Decoder.Next] has reached.
 type Token uint8
@@ -70,6 +77,9 @@ func (d *Decoder) Next() Token {
 			d.Depth++
 			d.Name, d.Attributes = gosax.Name(d.event.Bytes)
 			d.Name = withoutPrefix(d.Name)
+			if d.Strict && (len(d.Name) == 0 || !d.Attributes.areValid()) {
+				d.err = errMalformed
+			}
 			return Start
 		case kind == gosax.EventEnd && d.Depth > 0:
 			d.Depth--
@@ -103,24 +113,40 @@ func (d *Decoder) NextStart() bool {
 	}
 }
 
-func withoutPrefix(name []byte) []byte {
-	if len(name) < len("a:b") {
-		return name
-	}
-	return name[bytes.IndexByte(name, ':')+1:]
-}
+func withoutPrefix(name []byte) []byte { return name[bytes.IndexByte(name, ':')+1:] }
 
 // Text unescapes the latest Text, in place. Call it once for each.
 func (d *Decoder) Text() (text []byte) {
 	if d.event.Type() == gosax.EventCData {
-		return bytes.TrimSuffix(bytes.TrimPrefix(d.event.Bytes, []byte("<![CDATA[")), []byte("]]>"))
+		text = bytes.TrimSuffix(bytes.TrimPrefix(d.event.Bytes, []byte("<![CDATA[")), []byte("]]>"))
+	} else {
+		text, d.err = gosax.Unescape(d.event.Bytes)
 	}
-	text, d.err = gosax.Unescape(d.event.Bytes)
+	if d.Strict && !isXMLText(text) {
+		d.err = errMalformed
+	}
 	return text
+}
+
+// isXMLText reports whether text is UTF-8 without the control characters that XML forbids.
+func isXMLText(text []byte) bool {
+	return utf8.Valid(text) && !slices.ContainsFunc(text, func(b byte) bool { return b < ' ' && b != '\t' && b != '\n' && b != '\r' })
 }
 
 // Attributes are those of one element, as its tag spells them.
 type Attributes []byte
+
+// areValid reports whether each attribute has a value in quotes, and nothing that XML forbids.
+func (a Attributes) areValid() bool {
+	for rest := bytes.TrimSpace(a); len(rest) > 0; {
+		var found gosax.Attribute
+		if found, rest, _ = gosax.NextAttribute(rest); len(found.Value) < len(`""`) {
+			return false
+		}
+	}
+	plain, err := gosax.Unescape(bytes.Clone(a))
+	return err == nil && isXMLText(plain)
+}
 
 // Raw returns an attribute's value, still escaped, or nil.
 // It prefers an attribute with a prefix, since a slide has both an id and an r:id.
@@ -130,8 +156,8 @@ func (a Attributes) Raw(name string) (value []byte) {
 		found, rest, _ = gosax.NextAttribute(rest) // A broken attribute ends the list.
 		if len(found.Value) > 1 && string(withoutPrefix(found.Key)) == name {
 			value = found.Value[1 : len(found.Value)-1]
-			if len(found.Key) > len(name) || bytes.IndexByte(rest, ':') < 0 {
-				break // This one has a prefix, or no later one has.
+			if len(found.Key) > len(name) {
+				break
 			}
 		}
 	}

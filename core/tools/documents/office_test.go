@@ -84,6 +84,36 @@ Boxed
 `)
 }
 
+func TestAWordDocumentShowsItsPicturesBoxesAndFormulas(t *testing.T) {
+	part := func(tag, text string) string { return "<m:" + tag + ">" + run(text) + "</m:" + tag + ">" }
+	for content, want := range map[string]string{
+		`<wp:inline><wp:docPr descr="cost > 'rent' &amp; more"/><a:graphic><a:graphicData><pic:pic/></a:graphicData></a:graphic></wp:inline>`: "[picture: cost > 'rent' & more]",
+		`<v:imagedata/>`: "[picture]",
+		`<w:checkBox><w:default w:val="0"/><w:checked/></w:checkBox><w:checkBox><w:default w:val="0"/></w:checkBox>`:                        "☒☐",
+		`<w:sym w:font="Symbol" w:char="F061"/><w:sym w:font="Wingdings" w:char="F0FC"/><w:sym w:font="Wingdings" w:char="F021"/>`:          "α✓[symbol]",
+		"<m:oMath><m:f>" + part("num", "a") + "<m:den><m:rad><m:deg/>" + part("e", "b") + "</m:rad></m:den></m:f></m:oMath>":                "(a)/(√(b))",
+		`<m:oMath><m:nary><m:naryPr><m:chr m:val="∑"/></m:naryPr>` + part("sub", "i") + "<m:sup/>" + part("e", "x") + "</m:nary></m:oMath>": "∑_(i) x",
+		`<m:oMath><m:d><m:dPr><m:begChr m:val="["/></m:dPr>` + part("e", "0") + part("e", "1") + "</m:d></m:oMath>":                         "[0, 1)",
+		run("o\ufb03ce\u00adwork"): "officework",
+	} {
+		expect(t, "a.docx", fake.DOCX(paragraph("", content)), want+"\n")
+	}
+}
+
+func TestALineTooLongForAnAnswerIsBrokenAtASpace(t *testing.T) {
+	expect(t, "a.docx", fake.DOCX(fake.Paragraphs(strings.Repeat("sample ", 1200)+"end")),
+		strings.Repeat("sample ", 1142)+"\n"+strings.Repeat("sample ", 58)+"end\n")
+}
+
+// Searching the rest of the tag at each repetition would take many minutes, and not stop with the call.
+func TestARepeatedAttributeIsReadInOnePass(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the tag is long")
+	}
+	style := "<w:pStyle " + strings.Repeat(`val="" `, 2_300_000) + `w:val="Heading1"/>`
+	expect(t, "a.docx", fake.DOCX(paragraph(style, run("Title"))), "# Title\n")
+}
+
 func shape(role, paragraphs string) string {
 	return `<p:sp><p:nvSpPr><p:nvPr><p:ph type="` + role + `"/></p:nvPr></p:nvSpPr><p:txBody>` + strings.ReplaceAll(paragraphs, "w:", "a:") + `</p:txBody></p:sp>`
 }
@@ -129,6 +159,34 @@ Smile
 `)
 }
 
+func TestASlideShowsItsTablesPicturesAndNumbers(t *testing.T) {
+	cell := func(text string) string { return "<a:tc><a:txBody>" + fake.Paragraphs(text) + "</a:txBody></a:tc>" }
+	numbered := paragraph(`<a:buAutoNum type="alphaLcParenR"/>`, run("step"))
+	expect(t, "talk.pptx", fake.Zip(
+		"_rels/.rels", fake.Links("main officeDocument presentation.xml"),
+		"presentation.xml", `<p:presentation><p:sldIdLst><p:sldId r:id="a"/></p:sldIdLst></p:presentation>`,
+		"_rels/presentation.xml.rels", fake.Links("a slide slide.xml"),
+		"slide.xml", slide("", "<a:tbl><a:tr>"+cell("Room")+cell("Seats")+"</a:tr><a:tr>"+cell("")+cell("4")+"</a:tr></a:tbl>"+
+			`<p:pic><p:nvPicPr><p:cNvPr descr="A map"/></p:nvPicPr></p:pic>`+shape("body", numbered+numbered)),
+	), "## Slide 1\n\n| Room | Seats |\n| --- | --- |\n|  | 4 |\n\n[picture: A map]\n\na) step\nb) step\n\n")
+}
+
+func TestAnOpenDocumentPresentationHasASectionForEachSlide(t *testing.T) {
+	box := func(class, text string) string {
+		return `<draw:frame presentation:class="` + class + `"><draw:text-box><text:p>` + text + "</text:p></draw:text-box></draw:frame>"
+	}
+	expect(t, "talk.odp", fake.Zip("mimetype", "", "content.xml", `<office:document-content><office:automatic-styles>
+		<style:style style:name="S"><style:text-properties style:text-line-through-style="solid"/></style:style>
+		<style:style style:name="H"><style:text-properties text:display="none"/></style:style>
+		</office:automatic-styles><office:body><office:presentation><draw:page>`+box("title", "Plan")+
+		box("outline", `<text:span text:style-name="S">May</text:span> June<text:span text:style-name="H">unseen</text:span>`)+
+		"<presentation:notes>"+box("notes", "Smile")+`</presentation:notes></draw:page><draw:page>
+		<draw:frame><draw:image/><svg:desc>A map</svg:desc></draw:frame><draw:frame><draw:object xlink:href="./Object 1"/></draw:frame>
+		</draw:page></office:presentation></office:body></office:document-content>`,
+		"Object 1/content.xml", "<math><semantics><annotation>a over b</annotation></semantics></math>",
+	), "## Slide 1\n\n### Plan\n\n~~May~~ June\n\nNotes:\nSmile\n\n## Slide 2\n\n[picture: A map]\n\na over b\n\n")
+}
+
 func odt(body string, parts ...string) string {
 	styles := `<office:automatic-styles><text:list-style style:name="L"><text:list-level-style-number text:level="1" style:num-format="a" style:num-suffix=")"/></text:list-style></office:automatic-styles>`
 	return fake.Zip(append(parts, "mimetype", "", "content.xml", "<office:document-content>"+styles+"<office:body><office:text>"+body+"</office:text></office:body></office:document-content>")...)
@@ -170,6 +228,8 @@ func TestWhatCannotBeReadIsRefusedWithItsCause(t *testing.T) {
 		"latin.docx":   {fake.DOCX(fake.Paragraphs("K\xf6ln")), "damaged"},
 		"control.docx": {fake.DOCX(paragraph("", run("a&#1;"))), "damaged"},
 		"entity.docx":  {fake.DOCX(paragraph("", run("a&nbsp;b"))), "damaged"},
+		"quotes.docx":  {fake.DOCX(paragraph("<w:numPr><w:numId w:val=1 /></w:numPr>", run("a"))), "damaged"},
+		"target.docx":  {fake.DOCX("", "word/_rels/document.xml.rels", fake.Links("a hyperlink https://example.com/?a&b")), "damaged"},
 		"closed.docx":  {fake.DOCX("</w:p>"), "damaged"},
 		"old.doc":      {compound, "old format"},
 		"locked.docx":  {compound + strings.Join(strings.Split("EncryptedPackage", ""), "\x00"), "password"},

@@ -3,10 +3,8 @@ package office
 import (
 	"bytes"
 	"iter"
-	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/hostkeep/hostkeep/core/internal/zipparts"
 	"github.com/hostkeep/hostkeep/core/tools/documents/internal/markdown"
@@ -49,25 +47,13 @@ func (a *archive) parse(d *zipparts.Decoder) (*element, error) {
 			d.Skip()
 		case token == zipparts.Start && a.spend(&a.nodes, 1):
 			e := &element{tag: string(d.Name), attributes: bytes.Clone(d.Attributes)}
-			if e.tag == "" || !isXMLText(e.attributes) {
-				return nil, markdown.ErrDamaged
-			}
 			parent.inside = append(parent.inside, e)
 			open = append(open, e)
 		case token == zipparts.Text && parent != top && a.spend(&a.nodes, 1):
-			text := d.Text()
-			if !isXMLText(text) {
-				return nil, markdown.ErrDamaged
-			}
-			parent.inside = append(parent.inside, &element{text: a.copied(string(text))})
+			parent.inside = append(parent.inside, &element{text: a.copied(string(d.Text()))})
 		}
 	}
 	return nil, a.err
-}
-
-// isXMLText reports whether text is UTF-8 without the control characters that XML forbids.
-func isXMLText(text []byte) bool {
-	return utf8.Valid(text) && !slices.ContainsFunc(text, func(b byte) bool { return b < ' ' && b != '\t' && b != '\n' && b != '\r' })
 }
 
 func (e *element) name() string {
@@ -154,12 +140,8 @@ func (e *element) content() string {
 
 // join concatenates the results of give for each child.
 func (e *element) join(give func(*element) string) string {
-	children := e.children()
-	if len(children) == 1 {
-		return give(children[0])
-	}
 	var out strings.Builder
-	for _, inner := range children {
+	for _, inner := range e.children() {
 		out.WriteString(give(inner))
 	}
 	return out.String()

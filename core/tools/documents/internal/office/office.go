@@ -111,7 +111,12 @@ func (a *archive) decode(name string, read func(*zipparts.Decoder) error) {
 	if part == nil || !a.spend(&a.xmlBytes, int(min(part.UncompressedSize64, maxXMLBytes+1))) {
 		return
 	}
-	if err := zipparts.Decode(a.ctx, part, maxTokenBytes, read); err != nil {
+	err := zipparts.Decode(a.ctx, part, maxTokenBytes, func(d *zipparts.Decoder) error {
+		// An attribute that counted as missing could silently drop a link, a clause's number or the notes.
+		d.Strict = true
+		return read(d)
+	})
+	if err != nil {
 		a.fail(unreadable(err))
 	}
 }
