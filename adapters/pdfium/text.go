@@ -134,11 +134,7 @@ func (p *page) quarterTurns(index int) int {
 
 // box returns the box around two characters, after that many quarter turns of the page.
 func (p *page) box(first, last, turns int) ports.PDFBox {
-	a := p.characterBox(first)
-	b := a
-	if last != first {
-		b = p.characterBox(last)
-	}
+	a, b := p.characterBox(first), p.characterBox(last)
 	box := ports.PDFBox{Left: min(a.Left, b.Left), Right: max(a.Right, b.Right), Bottom: min(a.Bottom, b.Bottom), Top: max(a.Top, b.Top)}
 	return turned(box, turns)
 }

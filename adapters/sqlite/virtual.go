@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unsafe"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -166,8 +165,7 @@ func (c *cursor) Column(result sqlite3.Context, i int) error {
 	case ports.SQLReal:
 		result.ResultFloat(value.Real)
 	case ports.SQLText:
-		// A copy of each text would be as much garbage as the column is large.
-		result.ResultText(unsafe.String(unsafe.SliceData(value.Bytes), len(value.Bytes))) //nolint:gosec // SQLite copies it at once.
+		result.ResultText(string(value.Bytes))
 	case ports.SQLBlob:
 		result.ResultBlob(value.Bytes)
 	}

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"fmt"
 
 	"golang.org/x/text/unicode/norm"
@@ -37,7 +38,7 @@ func (c *Column) remark(format string, args ...any) {
 
 // value converts a cell. The result may point into it.
 func (c *Column) value(from cell) ports.SQLValue {
-	text := trim(from.text)
+	text := bytes.TrimSpace(from.text)
 	switch c.reading {
 	case asNumber:
 		n, ok := parseNumber(text)

@@ -129,10 +129,10 @@ func (p *csvParser) scan(visit func(row) error) error {
 			w.start -= len(record) - p.record(record, true)
 			p.oneLine = false
 		case rows, p.spansRows && tabs:
-			p.joined.add(trim(record), line)
+			p.joined.add(bytes.TrimSpace(record), line)
 		}
 		if p.strayQuote {
-			p.strays.add(trim(record[:lineLength(record, true)]), line)
+			p.strays.add(bytes.TrimSpace(record[:lineLength(record, true)]), line)
 		}
 		r := row{line, p.cells, gap}
 		gap = r.extent() == 0
@@ -176,7 +176,7 @@ func (p *csvParser) record(text []byte, ended bool) int {
 			for at = start; at < len(text) && !p.stops[text[at]]; {
 				at++
 			}
-			value = trim(text[start:at])
+			value = bytes.TrimSpace(text[start:at])
 			// Exports write ="007" to keep Excel from taking a code for a number.
 			if n := len(value); n >= 3 && value[0] == '=' && value[1] == '"' && value[n-1] == '"' {
 				value = value[2 : n-1]
@@ -224,7 +224,7 @@ func (p *csvParser) skipSpaces(text []byte, at int) int {
 }
 
 func typedCell(value []byte) cell {
-	if len(trim(value)) == 0 {
+	if len(bytes.TrimSpace(value)) == 0 {
 		return cell{}
 	}
 	return cell{value, typed}

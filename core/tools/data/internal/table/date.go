@@ -18,7 +18,7 @@ func isISODate(text []byte) bool {
 }
 
 func isDate(text []byte) bool {
-	return isISODate(trim(text)) || len(fittingLayouts(dateLayouts, trim(text))) > 0
+	return isISODate(bytes.TrimSpace(text)) || len(fittingLayouts(dateLayouts, bytes.TrimSpace(text))) > 0
 }
 
 // fittingLayouts returns those of the layouts in which text is a date.

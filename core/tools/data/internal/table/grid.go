@@ -158,14 +158,14 @@ func (g *grid) end(ctx context.Context) error {
 // addsUpTo reports whether a number in a row is, but for rounding, the sum of its column, with either decimal mark.
 func (g *grid) addsUpTo(ctx context.Context, total row) bool {
 	for i, c := range total.cells[:min(len(total.cells), len(g.cells))] {
-		stated, ok := parseNumber(trim(c.text))
+		stated, ok := parseNumber(bytes.TrimSpace(c.text))
 		if !ok {
 			continue
 		}
 		g.seal(&g.cells[i])
 		var byPoint, byComma float64
 		err := g.cells[i].each(ctx, func(_ int, c cell, _ []byte) error {
-			if n, ok := parseNumber(trim(c.text)); ok {
+			if n, ok := parseNumber(bytes.TrimSpace(c.text)); ok {
 				byPoint, byComma = byPoint+n.real('.'), byComma+n.real(',')
 			}
 			return nil

@@ -40,7 +40,7 @@ func (f *File) readJSON(w *window, expectLines bool) (*Table, error) {
 	wholeObject := first == '{' && valueLength(line, false) > 0
 	// A log line such as "[INFO] starting" opens no array.
 	opensArray := first == '[' && (startsLikeJSON(rest) || !isMostlyObjects(rest))
-	if wholeObject && len(trim(rest[len(line):])) > 0 || expectLines && !opensArray && len(trim(line)) > 1 {
+	if wholeObject && len(bytes.TrimSpace(rest[len(line):])) > 0 || expectLines && !opensArray && len(bytes.TrimSpace(line)) > 1 {
 		t.readLines(w)
 	} else if first == '{' {
 		t = f.readLongestArray(w)
@@ -105,7 +105,7 @@ func (t *jsonTable) readLines(w *window) {
 	t.Format = "JSON Lines"
 	for w.more() {
 		number, err := w.line(), errBadJSON
-		line := bytes.TrimSuffix(trim(w.take(lineLength)), []byte(","))
+		line := bytes.TrimSuffix(bytes.TrimSpace(w.take(lineLength)), []byte(","))
 		if bytes.HasPrefix(line, []byte("{")) {
 			err = t.addRecord(line, number)
 		}

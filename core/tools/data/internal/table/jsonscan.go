@@ -139,7 +139,7 @@ func (w *window) cell() cell {
 		case "true", "false", "NaN", "Infinity", "-Infinity":
 			return cell{value, typed}
 		}
-		if !isDigits(value) && !json.Valid(value) {
+		if !json.Valid(value) {
 			w.fail(errBadJSON)
 		}
 		return cell{value, numeric}

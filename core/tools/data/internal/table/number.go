@@ -103,7 +103,7 @@ func parseNumber(text []byte) (n number, ok bool) {
 
 // unwrap takes off one sign and one currency or percent symbol, in any order. Accountants write a minus as (5) or 5-.
 func (n *number) unwrap(text []byte) []byte {
-	for signed := false; len(text) > 0; text = trim(text) {
+	for signed := false; len(text) > 0; text = bytes.TrimSpace(text) {
 		first, firstSize := utf8.DecodeRune(text)
 		last, lastSize := utf8.DecodeLastRune(text)
 		switch {

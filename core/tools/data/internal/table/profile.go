@@ -31,7 +31,7 @@ type profile struct {
 
 func (p *profile) add(c cell, line int) {
 	p.filled.add(c.text, line)
-	text := trim(c.text)
+	text := bytes.TrimSpace(c.text)
 	if c.kind == nested {
 		p.nested++
 		p.other.add(text, line)

@@ -42,7 +42,7 @@ func withCell(cells []cell, at int, c cell) []cell {
 
 // isValue reports whether a cell is a number or a date.
 func (c cell) isValue() bool {
-	_, isNumber := parseNumber(trim(c.text))
+	_, isNumber := parseNumber(bytes.TrimSpace(c.text))
 	return isNumber || isDate(c.text)
 }
 
@@ -52,7 +52,7 @@ func (c cell) isYear() bool {
 }
 
 // isWord reports whether a cell is text that is neither a value nor a sign of a missing one.
-func (c cell) isWord() bool { return wordOf(trim(c.text)) != missingWord && !c.isValue() }
+func (c cell) isWord() bool { return wordOf(bytes.TrimSpace(c.text)) != missingWord && !c.isValue() }
 
 func (r row) hasValue() bool { return slices.ContainsFunc(r.cells, cell.isValue) }
 
@@ -84,7 +84,7 @@ func (r row) hasHoles() bool {
 func (r row) first() []byte {
 	for i := range r.cells {
 		if r.cells[i].kind != absent {
-			return trim(r.cells[i].text)
+			return bytes.TrimSpace(r.cells[i].text)
 		}
 	}
 	return nil

@@ -97,7 +97,7 @@ func (s *sheet) readCell(d *zipparts.Decoder) error {
 		}
 		return nil
 	}
-	value, err := s.book.cell(trim(text), kind, style)
+	value, err := s.book.cell(bytes.TrimSpace(text), kind, style)
 	s.size += max(len(text), len(value.text))
 	switch {
 	case s.size > maxRowBytes:
@@ -119,7 +119,7 @@ func (b *workbook) cell(text []byte, kind string, style int) (cell, error) {
 		if index < 0 || index+1 >= len(b.stringStarts) {
 			return cell{}, damaged(errors.New("a cell names a text that is not there"))
 		}
-		text = trim(b.strings[b.stringStarts[index]:b.stringStarts[index+1]])
+		text = bytes.TrimSpace(b.strings[b.stringStarts[index]:b.stringStarts[index+1]])
 	case "b":
 		text = strconv.AppendBool(nil, isTrue(text))
 	case "d":

@@ -121,11 +121,3 @@ func pastLineEnd(rest []byte, at int, ended bool) int {
 	}
 	return -1
 }
-
-// trim is bytes.TrimSpace, with a quick way out for the usual cell.
-func trim(text []byte) []byte {
-	if n := len(text); n > 0 && text[0]-'!' < 94 && text[n-1]-'!' < 94 {
-		return text
-	}
-	return bytes.TrimSpace(text)
-}

@@ -99,23 +99,16 @@ func (w *Writer) block(prefix, content string, isItem bool) {
 		w.out.WriteByte('\n')
 	}
 	w.out.WriteString(prefix)
-	w.out.WriteString(tidy(content))
+	w.out.WriteString(typesetting.Replace(content))
 	w.out.WriteByte('\n')
 	w.inList = isItem
 }
 
 // typesetting lists the characters that would keep a search from finding a phrase, each followed by its plain form.
-var typesetting = [...]string{
+var typesetting = strings.NewReplacer(
 	"\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u00ad", "", "\u200b", "",
 	"ﬀ", "ff", "ﬁ", "fi", "ﬂ", "fl", "ﬃ", "ffi", "ﬄ", "ffl",
-}
-
-func tidy(content string) string {
-	for i := 0; i < len(typesetting); i += 2 {
-		content = strings.ReplaceAll(content, typesetting[i], typesetting[i+1])
-	}
-	return content
-}
+)
 
 // OneLine puts single spaces between a text's words.
 func OneLine(content string) string { return strings.Join(strings.Fields(content), " ") }
@@ -124,9 +117,6 @@ func OneLine(content string) string { return strings.Join(strings.Fields(content
 // at a space if there is one.
 func Finish(content string) string {
 	content = strings.ReplaceAll(content, cellBreak, "<br>")
-	if len(content) <= maxLineBytes {
-		return content
-	}
 	var out strings.Builder
 	for line := range strings.Lines(content) {
 		for len(line) > maxLineBytes {

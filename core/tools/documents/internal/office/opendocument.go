@@ -266,9 +266,6 @@ func (d *openDocument) inline(parent *element) string {
 
 // collapse makes each run of white space one space, as the format says.
 func collapse(text string) string {
-	if !strings.ContainsAny(text, "\t\r\n") && !strings.Contains(text, "  ") {
-		return text
-	}
 	// The dots keep a space at either end.
 	guarded := markdown.OneLine("." + text + ".")
 	return guarded[1 : len(guarded)-1]
