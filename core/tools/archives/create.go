@@ -14,6 +14,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/core/archive"
 	"github.com/hostkeep/hostkeep/internal/core/text"
 	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
@@ -48,7 +49,7 @@ func prepareArchive(ctx context.Context, call *core.Call, args createArgs) (core
 	if err != nil {
 		return nil, err
 	}
-	p := &packer{to: to, room: allowance{limit: call.Limits.UnpackedBytes}, packed: map[project.Path]bool{}}
+	p := &packer{to: to, room: archive.Allowance{Limit: call.Limits.UnpackedBytes}, packed: map[project.Path]bool{}}
 	if err := p.pack(ctx, call, args.Paths, scratch); err != nil {
 		return nil, err
 	}
@@ -93,7 +94,7 @@ func destination(call *core.Call, written string) (project.Path, error) {
 type packer struct {
 	to     project.Path
 	writer writer
-	room   allowance
+	room   archive.Allowance
 	// packed keeps paths that overlap from giving an entry twice.
 	packed map[project.Path]bool
 	files  int
@@ -189,7 +190,7 @@ func (p *packer) packFile(ctx context.Context, entry project.Entry) error {
 }
 
 func (p *packer) begin(path project.Path, info ports.Info) (io.Writer, error) {
-	if err := p.room.spend(string(path), info.Size); err != nil {
+	if err := p.room.Spend(string(path), info.Size); err != nil {
 		return nil, err
 	}
 	// Windows reports every file as writable by all, which it should not become where it is unpacked.

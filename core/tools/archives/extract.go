@@ -52,7 +52,7 @@ type extraction struct {
 	overwrite bool
 	exclude   pattern.List
 
-	room    allowance
+	room    archive.Allowance
 	members []member
 	// made has every path that the members make, and the hash of those that are files.
 	made       map[project.Path]string
@@ -71,7 +71,8 @@ type member struct {
 }
 
 func prepareExtraction(ctx context.Context, call *core.Call, args extractArgs) (core.Fill, error) {
-	x := &extraction{overwrite: args.Overwrite, room: allowance{limit: call.Limits.UnpackedBytes}, made: map[project.Path]string{}}
+	x := &extraction{overwrite: args.Overwrite, made: map[project.Path]string{}}
+	x.room.Limit = call.Limits.UnpackedBytes
 	var err error
 	if x.source, err = newSource(call, args.Path, args.Encoding); err != nil {
 		return nil, err
@@ -105,7 +106,7 @@ func parseExclusions(lines []string) (rules pattern.List, err error) {
 
 // checkSizes adds up the sizes first if that takes no decompressing, so that a bomb of many middling files is refused at once too.
 func (x *extraction) checkSizes(ctx context.Context) error {
-	room := allowance{limit: x.limit}
+	room := archive.Allowance{Limit: x.limit}
 	for found, err := range x.entries(ctx) {
 		if err != nil || found.Solid {
 			break // scan meets the same error
@@ -113,7 +114,7 @@ func (x *extraction) checkSizes(ctx context.Context) error {
 		if len(found.Name) > maxEntryName || x.excludes(found) {
 			continue
 		}
-		if err := room.spend(found.Name, found.Size); err != nil {
+		if err := room.Spend(found.Name, found.Size); err != nil {
 			return err
 		}
 	}
@@ -221,11 +222,11 @@ func (x *extraction) reserve(path project.Path, size int64) error {
 			break
 		}
 		x.made[above] = ""
-		if err := x.room.spend(string(above), 0); err != nil {
+		if err := x.room.Spend(string(above), 0); err != nil {
 			return err
 		}
 	}
-	return x.room.spend(string(path), size)
+	return x.room.Spend(string(path), size)
 }
 
 func measure(found archive.Entry) (change.Content, error) {

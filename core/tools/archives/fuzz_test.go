@@ -35,10 +35,10 @@ func FuzzRead(f *testing.F) {
 
 func readAll(t *testing.T, data []byte) error {
 	const limit = 1 << 20
-	room := allowance{limit: limit}
+	room := archive.Allowance{Limit: limit}
 	for found, err := range archive.Entries(t.Context(), bytes.NewReader(data), int64(len(data)), limit, new(archive.NameDecoder)) {
 		if err == nil {
-			err = room.spend(found.Name, found.Size)
+			err = room.Spend(found.Name, found.Size)
 		}
 		if err != nil {
 			return err
@@ -70,7 +70,7 @@ func FuzzAdmit(f *testing.F) {
 			settings.Syntax = project.Windows
 		}
 		in, _ := project.New(nil, settings)
-		x := &extraction{source: source{project: in}, to: "out", room: allowance{limit: 1}, made: map[project.Path]string{}}
+		x := &extraction{source: source{project: in}, to: "out", room: archive.Allowance{Limit: 1}, made: map[project.Path]string{}}
 		path, err := x.admit(archive.Entry{Name: name, Kind: ports.RegularFile})
 		if again, _ := in.Parse(string(path)); err == nil && (again != path || path == x.to || !path.Within(x.to)) {
 			t.Errorf("%q lands at %q", name, path)

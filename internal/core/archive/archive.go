@@ -21,20 +21,37 @@ import (
 
 // These bound memory. The Linux kernel's source has about 90,000 entries, with 4 MiB of names.
 const (
-	MaxEntries   = 200_000
-	MaxNameBytes = 32 << 20
+	maxEntries   = 200_000
+	maxNameBytes = 32 << 20
 )
 
 const formatNames = "zip, tar, tar.gz or tar.zst"
 
-// ErrTooManyEntries refuses an archive that is past [MaxEntries] or [MaxNameBytes].
-var ErrTooManyEntries error = refusal.New(refusal.TooLarge,
-	"an archive may have %d entries and %d MiB of names at most; use several smaller ones", MaxEntries, MaxNameBytes>>20)
+var errTooManyEntries error = refusal.New(refusal.TooLarge,
+	"an archive may have %d entries and %d MiB of names at most; use several smaller ones", maxEntries, maxNameBytes>>20)
 
-// TooManyBytes refuses an archive whose files come to more than limit.
-func TooManyBytes(limit int64) error {
-	return refusal.New(refusal.TooLarge,
-		"the archive's files come to more than %d bytes; take fewer, or ask the owner to raise limits.unpacked_bytes", limit)
+// Allowance counts what an archive holds against the limits on entries, names and bytes.
+type Allowance struct {
+	// Limit is what the files may come to.
+	Limit int64
+
+	entries, nameBytes int
+	bytes              int64
+}
+
+// Spend counts one entry. Call it before the entry is read, so that a bomb is refused quickly.
+func (a *Allowance) Spend(name string, size int64) error {
+	a.entries++
+	a.nameBytes += len(name)
+	switch {
+	case a.entries > maxEntries || a.nameBytes > maxNameBytes:
+		return errTooManyEntries
+	case size > a.Limit-a.bytes:
+		return refusal.New(refusal.TooLarge,
+			"the archive's files come to more than %d bytes; take fewer, or ask the owner to raise limits.unpacked_bytes", a.Limit)
+	}
+	a.bytes += size
+	return nil
 }
 
 // otherFormats names the formats that are not read, by their first bytes.
@@ -69,12 +86,10 @@ type reader struct {
 func Entries(ctx context.Context, file io.ReaderAt, size, limit int64, names *NameDecoder) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		r := reader{file: io.NewSectionReader(ctxio.ReaderAt(ctx, file), 0, size), names: names, limit: limit}
-		entries, nameBytes := 0, 0
+		var listed Allowance
 		r.visit = func(entry Entry) error {
-			entries++
-			nameBytes += len(entry.Name)
-			if entries > MaxEntries || nameBytes > MaxNameBytes {
-				return ErrTooManyEntries
+			if err := listed.Spend(entry.Name, 0); err != nil {
+				return err
 			}
 			if !yield(entry, nil) {
 				return fs.SkipAll

@@ -24,7 +24,7 @@ const (
 	// maxZstdWindow is what the zstd program reads unasked, and covers its levels 1 to 22 and --long.
 	maxZstdWindow = 128 << 20
 	// maxTarOverhead bounds all that a compressed tar holds besides its files: headers and padding.
-	maxTarOverhead = MaxEntries * 4 * tarBlock
+	maxTarOverhead = maxEntries * 4 * tarBlock
 	bufferBytes    = 64 << 10
 )
 
@@ -73,7 +73,7 @@ func (r reader) readTarZstd() error {
 }
 
 func (r reader) readCompressedTar(decompressor io.Reader, notTar string) error {
-	stream := &expansion{from: decompressor, room: maxTarOverhead, limit: r.limit}
+	stream := &expansion{from: decompressor, room: maxTarOverhead, files: Allowance{Limit: r.limit}}
 	start, err := io.ReadAll(io.LimitReader(stream, tarBlock))
 	if err != nil {
 		return damaged(err)
@@ -163,18 +163,18 @@ var pathRecord = lazy.Regexp(`(?m)^\d+ path=(.*)$`)
 // expansion bounds what comes out of a decompressor.
 type expansion struct {
 	from io.Reader
-	// room is how much may still be read. Each file adds its size, until the files together reach limit.
-	room, files, limit int64
+	// room is how much may still be read. Each file adds its size, as far as files allows.
+	room  int64
+	files Allowance
 }
 
 // allow makes room for one more file.
 func (e *expansion) allow(size int64) error {
-	if size > e.limit-e.files {
-		return TooManyBytes(e.limit)
+	err := e.files.Spend("", size)
+	if err == nil {
+		e.room += size
 	}
-	e.files += size
-	e.room += size
-	return nil
+	return err
 }
 
 func (e *expansion) Read(into []byte) (int, error) {

@@ -34,7 +34,7 @@ const (
 )
 
 // maxZipDirectory leaves each entry room for its fixed fields and the usual extra ones.
-const maxZipDirectory = MaxNameBytes + MaxEntries*100
+const maxZipDirectory = maxNameBytes + maxEntries*100
 
 var errSplitZip = unreadable("the file is one part of a split zip, which is not read; ask for the archive as one file")
 
@@ -48,8 +48,8 @@ func (r reader) readZip(start []byte) error {
 		return damaged(err)
 	}
 	meter.off = true
-	if len(opened.File) > MaxEntries {
-		return ErrTooManyEntries
+	if len(opened.File) > maxEntries {
+		return errTooManyEntries
 	}
 	// Entries that share their bytes would have one small file read any number of times.
 	room := uint64(r.file.Size())
@@ -92,8 +92,8 @@ func (r reader) checkZipEnd(start []byte) error {
 		var end64 [40]byte
 		offset := int64(binary.LittleEndian.Uint64(locator[8:]) & math.MaxInt64)
 		n, _ := r.file.ReadAt(end64[:], offset)
-		if !split && n == len(end64) && binary.LittleEndian.Uint64(end64[32:]) > MaxEntries {
-			return ErrTooManyEntries
+		if !split && n == len(end64) && binary.LittleEndian.Uint64(end64[32:]) > maxEntries {
+			return errTooManyEntries
 		}
 	}
 	if split {
@@ -121,8 +121,8 @@ func (m *directoryMeter) ReadAt(into []byte, offset int64) (int, error) {
 	m.bytes += n
 	m.entries += bytes.Count(into[:n], []byte(zipDirectoryMagic))
 	// The tail is read twice, in the search for the end record.
-	if m.bytes > maxZipDirectory || m.entries > MaxEntries+zipTailBytes/len(zipDirectoryMagic) {
-		return 0, ErrTooManyEntries
+	if m.bytes > maxZipDirectory || m.entries > maxEntries+zipTailBytes/len(zipDirectoryMagic) {
+		return 0, errTooManyEntries
 	}
 	return n, err
 }
