@@ -151,12 +151,13 @@ func (a Attributes) areValid() bool {
 // Raw returns an attribute's value, still escaped, or nil.
 // It prefers an attribute with a prefix, since a slide has both an id and an r:id.
 func (a Attributes) Raw(name string) (value []byte) {
+	mayHavePrefix := bytes.IndexByte(a, ':') >= 0
 	for rest := []byte(a); len(rest) > 0; {
 		var found gosax.Attribute
 		found, rest, _ = gosax.NextAttribute(rest) // A broken attribute ends the list.
 		if len(found.Value) > 1 && string(withoutPrefix(found.Key)) == name {
 			value = found.Value[1 : len(found.Value)-1]
-			if len(found.Key) > len(name) {
+			if len(found.Key) > len(name) || !mayHavePrefix {
 				break
 			}
 		}

@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"path"
 	"strings"
+
+	"github.com/klauspost/compress/flate"
 )
 
 // maxDirectoryBytes bounds the list of parts, which archive/zip holds in memory.
@@ -28,6 +30,7 @@ func Open(file io.ReaderAt, size, readBytes int64) (Parts, error) {
 		return nil, err
 	}
 	metered.left = readBytes
+	archive.RegisterDecompressor(zip.Deflate, flate.NewReader)
 	parts := Parts{}
 	for _, part := range archive.File {
 		parts[key(part.Name)] = part
