@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"strings"
 
 	"github.com/hostkeep/hostkeep/core/internal/gitignore"
 	"github.com/hostkeep/hostkeep/core/internal/listing"
@@ -53,7 +52,7 @@ func (pl *Place) Walk(ctx context.Context, walk Walk) error {
 		return Explain(pl.path, ports.ErrNotFolder)
 	}
 	w := &walker{Walk: walk, guard: pl.guard}
-	start := &folder{Entry: pl.Entry(), prefix: strings.TrimPrefix(string(pl.path)+"/", "/"), depth: len(pl.path.Names())}
+	start := &folder{Entry: pl.Entry(), depth: len(pl.path.Names())}
 	if walk.Ignored != nil {
 		start.ignores, w.ignoring = w.ignoresAbove(pl, ports.Directory)
 	}
@@ -83,8 +82,6 @@ type walker struct {
 type folder struct {
 	Entry
 	prefetch.Progress
-	// prefix is what the paths inside the folder start with.
-	prefix  string
 	depth   int
 	ignores *gitignore.Rules
 
@@ -124,8 +121,10 @@ func (w *walker) list(f *folder) (inside []*folder) {
 	if w.Describe {
 		infos = make([]ports.Info, len(entries))
 	}
+	paths, nameAt := listing.JoinAll(string(f.path), entries)
 	for i, entry := range entries {
-		path, isFolder := f.prefix+entry.Name, entry.Kind == ports.Directory
+		path, isFolder := paths[:nameAt+len(entry.Name)], entry.Kind == ports.Directory
+		paths = paths[len(path):]
 		it := &f.items[i]
 		it.path, it.kind = Path(path), entry.Kind
 		it.hidden = w.hidden.Why(path, entry.Name, isFolder) != wall.NoReason && !w.hidden.ShowsPresentation(f.held, path, it.kind)
@@ -138,7 +137,7 @@ func (w *walker) list(f *folder) (inside []*folder) {
 		var ignores *gitignore.Rules
 		ignores, it.ignored = f.ignores.Judge(path, entry.Name, isFolder)
 		if isFolder && !it.ignored {
-			it.inside = &folder{Entry: f.entry(it), prefix: path + "/", depth: f.depth + 1, ignores: ignores}
+			it.inside = &folder{Entry: f.entry(it), depth: f.depth + 1, ignores: ignores}
 			inside = append(inside, it.inside)
 		}
 	}
@@ -234,4 +233,6 @@ func (w *walker) leave(f *folder) {
 	}
 }
 
-func inWalkOrder(a, b *folder) int { return strings.Compare(a.prefix, b.prefix) }
+func inWalkOrder(a, b *folder) int {
+	return listing.Compare(ports.Entry{Name: string(a.path), Kind: a.kind}, ports.Entry{Name: string(b.path), Kind: b.kind})
+}

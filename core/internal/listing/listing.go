@@ -3,6 +3,7 @@
 package listing
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,7 +12,7 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// Sorted lists a folder in the order of a walk. The caller must not change the result.
+// Sorted lists a folder in the order of [Compare]. The caller must not change the result.
 func Sorted(cache *statcache.Cache, folder ports.Folder) ([]ports.Entry, error) {
 	const bytesPerEntry = 64
 	info := cache.Describe(folder)
@@ -20,20 +21,50 @@ func Sorted(cache *statcache.Cache, folder ports.Folder) ([]ports.Entry, error) 
 		for _, entry := range entries {
 			bytes += bytesPerEntry + len(entry.Name)
 		}
-		slices.SortFunc(entries, compare)
+		slices.SortFunc(entries, Compare)
 		// An entry that is replaced during a listing can be in it twice.
 		return slices.Compact(entries), bytes, err
 	})
 }
 
-// compare sorts a folder as if its name ended in "/", which puts a whole walk in the byte order of its paths.
-func compare(a, b ports.Entry) int { return strings.Compare(sortKey(a), sortKey(b)) }
-
-func sortKey(entry ports.Entry) string {
-	if entry.Kind == ports.Directory {
-		return entry.Name + "/"
+// Compare sorts a folder as if its name ended in "/", which puts a whole walk in the byte order of its paths.
+func Compare(a, b ports.Entry) int {
+	if a.Kind != ports.Directory && b.Kind != ports.Directory {
+		return strings.Compare(a.Name, b.Name)
 	}
-	return entry.Name
+	shared := min(len(a.Name), len(b.Name))
+	if order := strings.Compare(a.Name[:shared], b.Name[:shared]); order != 0 {
+		return order
+	}
+	next := func(entry ports.Entry) byte {
+		switch {
+		case len(entry.Name) > shared:
+			return entry.Name[shared]
+		case entry.Kind == ports.Directory:
+			return '/'
+		}
+		return 0
+	}
+	return cmp.Compare(next(a), next(b))
+}
+
+// JoinAll puts the paths of a folder's entries end to end, which takes one
+// allocation, and says where in each path the name starts. The folder may be "".
+func JoinAll(folder string, entries []ports.Entry) (paths string, nameAt int) {
+	if folder != "" {
+		folder += "/"
+	}
+	size := len(folder) * len(entries)
+	for _, entry := range entries {
+		size += len(entry.Name)
+	}
+	var all strings.Builder
+	all.Grow(size)
+	for _, entry := range entries {
+		all.WriteString(folder)
+		all.WriteString(entry.Name)
+	}
+	return all.String(), len(folder)
 }
 
 // Spelling returns the name under which a folder lists what it would find by the asked one.

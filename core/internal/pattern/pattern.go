@@ -4,7 +4,6 @@ package pattern
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -116,6 +115,11 @@ func (r *Rule) matches(path, name string, isFolder bool) bool {
 	return named && (isFolder || !r.foldersOnly) && (r.path == "" || doublestar.MatchUnvalidated(r.path, path))
 }
 
+// rulesOut looks at the two ends of a name only, which settles most.
+func (r *Rule) rulesOut(name string) bool {
+	return name != "" && (r.prefix != "" && r.prefix[0] != name[0] || r.suffix != "" && r.suffix[len(r.suffix)-1] != name[len(name)-1])
+}
+
 // List is rules in the order in which they were written.
 type List []*Rule
 
@@ -123,9 +127,9 @@ type List []*Rule
 // alone: as in git, the caller has already dealt with the folders above it.
 func (l List) Last(path string, isFolder bool) *Rule {
 	name := path[strings.LastIndexByte(path, '/')+1:]
-	for _, rule := range slices.Backward(l) {
-		if rule.matches(path, name, isFolder) {
-			return rule
+	for i := len(l) - 1; i >= 0; i-- {
+		if !l[i].rulesOut(name) && l[i].matches(path, name, isFolder) {
+			return l[i]
 		}
 	}
 	return nil

@@ -66,12 +66,7 @@ func (s *search) folder(ctx context.Context) error {
 		work <- &next
 		sent++
 		if sent <= min(runtime.GOMAXPROCS(0), maxScanners) {
-			scanners.Go(func() {
-				scanner := s.newScanner()
-				for b := range work {
-					b.scan(ctx, scanner)
-				}
-			})
+			scanners.Go(func() { s.scanBatches(ctx, work) })
 		}
 	}
 	err := s.scope.walk(ctx, &filling.walked, func(entry project.Entry) error {
@@ -98,9 +93,22 @@ func (s *search) folder(ctx context.Context) error {
 	return err
 }
 
+func (s *search) scanBatches(ctx context.Context, work <-chan *batch) {
+	scanner := s.newScanner()
+	for b := range work {
+		b.scan(ctx, scanner)
+		// If a goroutine has run for 10 ms and is in a system call, Go hands its work to another thread. Yielding costs less.
+		runtime.Gosched()
+	}
+}
+
 // collect takes the batches that are done, and waits until at most keep are pending.
 // It reports whether there is room for more.
 func (s *search) collect(pending *[]*batch, keep int) bool {
+	if waiting := *pending; len(waiting) > keep {
+		// Being woken for each batch would cost more than it gains.
+		<-waiting[keep/4].done
+	}
 	for ; len(*pending) > 0; *pending = (*pending)[1:] {
 		first := (*pending)[0]
 		if len(*pending) <= keep && !first.isDone() {
@@ -118,7 +126,14 @@ func (s *search) collect(pending *[]*batch, keep int) bool {
 	return true
 }
 
+// spareFiles saves most of what a later search would allocate.
+var spareFiles = sync.Pool{New: func() any { return new([maxWeight]project.Entry) }}
+
 func (b *batch) add(file project.Entry) {
+	if b.files == nil {
+		room, _ := spareFiles.Get().(*[maxWeight]project.Entry)
+		b.files = room[:0]
+	}
 	if folder, _ := file.Path.Split(); b.holds == nil || folder != b.lastHeld {
 		b.holds, b.lastHeld = append(b.holds, file.Hold()), folder
 	}
@@ -164,5 +179,10 @@ func (b *batch) scan(ctx context.Context, scanner *scanner) {
 func (b *batch) release() {
 	for _, release := range b.holds {
 		release()
+	}
+	if b.files != nil {
+		clear(b.files)
+		spareFiles.Put((*[maxWeight]project.Entry)(b.files[:maxWeight]))
+		b.files = nil
 	}
 }
