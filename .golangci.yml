@@ -34,13 +34,18 @@ linters:
             - {pkg: github.com/hostkeep/hostkeep/adapters, desc: imports run from adapters to core}
             - {pkg: github.com/hostkeep/hostkeep$, desc: imports run from the root to core}
             - {pkg: github.com/hostkeep/hostkeep/internal, desc: imports run from the application to core}
-            - {pkg: github.com/hostkeep/hostkeep/internal/lib/disk, desc: it does I/O}
-            - {pkg: github.com/hostkeep/hostkeep/internal/lib/realpath, desc: it does I/O}
-            - {pkg: github.com/hostkeep/hostkeep/internal/lib/wholefile, desc: it does I/O}
             - {pkg: github.com/modelcontextprotocol, desc: the protocol belongs in adapters/mcp}
             - {pkg: github.com/labstack, desc: HTTP belongs in an adapter}
             - {pkg: go.uber.org/zap, desc: use the Report function}
             - {pkg: github.com/knadh, desc: configuration belongs in internal/config}
+        # A rule of its own, because depguard misses imports when one entry of a list is a prefix of another.
+        core-uses-no-helper-that-does-io:
+          list-mode: lax
+          files: ["**/core/**", "!$test"]
+          deny:
+            - {pkg: github.com/hostkeep/hostkeep/internal/lib/disk, desc: it does I/O}
+            - {pkg: github.com/hostkeep/hostkeep/internal/lib/realpath, desc: it does I/O}
+            - {pkg: github.com/hostkeep/hostkeep/internal/lib/wholefile, desc: it does I/O}
         walls-import-no-tools:
           list-mode: lax
           files: ["**/core/**", "!**/core/tools/**", "!$test"]

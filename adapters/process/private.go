@@ -107,10 +107,13 @@ const (
 	usedName  = "used"
 )
 
+// homeNameBytes is how much of the digest of a home's name makes the name of its folder.
+const homeNameBytes = 12
+
 // useHome returns the path of a home, which need not exist, and notes that it is used now.
 func (w *workspace) useHome(name string) string {
 	digest := sha256.Sum256([]byte(name))
-	folder := filepath.Join(filepath.Dir(w.parent.Name()), hex.EncodeToString(digest[:12]))
+	folder := filepath.Join(filepath.Dir(w.parent.Name()), hex.EncodeToString(digest[:homeNameBytes]))
 	markUsed(folder)
 	return filepath.Join(folder, "home")
 }
@@ -122,7 +125,7 @@ func markUsed(folder string) {
 func (s storage) sweepHomes() {
 	entries, _ := os.ReadDir(string(s))
 	for _, entry := range entries {
-		if _, err := hex.DecodeString(entry.Name()); err != nil {
+		if digest, err := hex.DecodeString(entry.Name()); err != nil || len(digest) != homeNameBytes {
 			continue
 		}
 		folder := filepath.Join(string(s), entry.Name())

@@ -48,7 +48,8 @@ const killTimeout = 5 * time.Second
 
 // Options configures [New].
 type Options struct {
-	// Folder is the absolute path under which the commands' private folders and drafts are kept. It is made when first needed.
+	// Folder is the absolute path under which the commands' private folders and drafts are kept. It is made when
+	// first needed. Put it inside the store's folder, which the keeper hides from every project.
 	Folder string
 	// Ceiling, when set, is the highest level of confinement to use. It lets a
 	// test see what a less capable machine would do.

@@ -56,6 +56,10 @@ func TestAHomeGoesOnceItHasLongBeenUnused(t *testing.T) {
 	}
 	run("busy", ": > ~/kept")
 	run("idle", ": > ~/kept")
+	notAHome := filepath.Join(folder, "2026")
+	if err := os.Mkdir(notAHome, 0o700); err != nil {
+		t.Fatal(err)
+	}
 	processes = process.New(process.Options{Folder: folder})
 	marks, _ := filepath.Glob(filepath.Join(folder, "*", "used"))
 	for _, mark := range marks {
@@ -67,6 +71,9 @@ func TestAHomeGoesOnceItHasLongBeenUnused(t *testing.T) {
 	processes = process.New(process.Options{Folder: folder})
 	if busy, idle := run("busy", "test -e ~/kept"), run("idle", "test -e ~/kept"); busy != 0 || idle == 0 {
 		t.Errorf("the search for their files gave %d in the busy home and %d in the idle one", busy, idle)
+	}
+	if _, err := os.Stat(notAHome); err != nil {
+		t.Errorf("a folder that is no home was swept: %v", err)
 	}
 }
 

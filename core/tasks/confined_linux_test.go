@@ -355,8 +355,8 @@ func TestAfterACrashOnlyWhatReallyCameLaterIsTheOwners(t *testing.T) {
 	testkit.Must(t, os.Chtimes(w.Path(".exrc"), time.Time{}, time.Now().Add(time.Hour)))
 	until := stamp("last")
 	testkit.Eventually(t, "the task's time is up", func() bool { return stamp(".mcp.json").After(until) })
-	loan := &history.Lease{ID: "abcdef", Process: "dead", Root: w.Root, Until: until, Folders: []project.Path{project.Top}}
-	testkit.Must(t, kept.AddLease(loan))
+	lease := &history.Lease{ID: "abcdef", Process: "dead", Root: w.Root, Until: until, Folders: []project.Path{project.Top}}
+	testkit.Must(t, kept.AddLease(lease))
 	w.Open()
 	if got := strings.Join(setAside(t, w), " "); got != ".exrc! .mcp.json last" {
 		t.Errorf("got %s", got)
