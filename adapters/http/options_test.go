@@ -41,6 +41,14 @@ func TestOptionsThatAreLeftOutAreSafeAndWork(t *testing.T) {
 	}
 }
 
+func TestAServerWithNoSizeTakesWhatADefaultKeeperWrites(t *testing.T) {
+	keeper := testkit.New(t).Open().Keeper
+	want := mcp.NewServer(keeper, "test", keeper.Limits().WriteBytes).MaxBytes()
+	if got := mcp.NewServer(keeper, "test", 0).MaxBytes(); got != want {
+		t.Errorf("it takes %d bytes, want %d", got, want)
+	}
+}
+
 func TestErrorsHaveTheStatusesOfTheSpecification(t *testing.T) {
 	w := testkit.New(t)
 	server := serveGate(w)

@@ -8,6 +8,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -31,6 +32,9 @@ const (
 	methodCall   = "tools/call"
 	methodListen = "subscriptions/listen"
 
+	// defaultWriteBytes is the default of [core.Limits.WriteBytes].
+	defaultWriteBytes = 10 << 20
+
 	instructions = "Hostkeep gives you the folders and commands that their owner named. Start with list_projects. " +
 		"Paths are relative to a project's folder. A refusal says what to do next; do not look for a way around it."
 )
@@ -45,7 +49,9 @@ type Server struct {
 
 // NewServer returns a server that reports this version of Hostkeep to clients.
 // It takes messages large enough for writeBytes of text at its worst JSON escaping.
+// Pass the keeper's [core.Limits.WriteBytes], or zero for that limit's default.
 func NewServer(keeper Keeper, version string, writeBytes int) *Server {
+	writeBytes = cmp.Or(writeBytes, defaultWriteBytes)
 	s := &Server{keeper: keeper, maxBytes: int64(len(`\u0001`))*int64(writeBytes) + maxEnvelopeBytes}
 	s.sdk = sdk.NewServer(&sdk.Implementation{Name: "hostkeep", Title: "Hostkeep", Version: version}, &sdk.ServerOptions{
 		Instructions: instructions,

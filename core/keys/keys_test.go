@@ -343,3 +343,12 @@ func TestAttemptsWithAnEndedKeyAreCountedInFewRecords(t *testing.T) {
 		t.Errorf("%d records count %v", records, counts)
 	}
 }
+
+func TestTheClockMayBeLeftOut(t *testing.T) {
+	keeper := testkit.New(t).Open().Keeper
+	manager := keys.NewManager(keys.Options{Store: keeper.Store(), Log: keeper.Log(), Scopes: []core.Scope{core.ScopeRead}})
+	_, secret, err := manager.Create(t.Context(), keys.Spec{Name: "bot", Lifetime: time.Hour})
+	testkit.Must(t, err)
+	_, err = manager.Authenticate(secret, resource)
+	testkit.Must(t, err)
+}

@@ -43,12 +43,14 @@ var ErrInvalid = errors.New("the credential is wrong, revoked or expired")
 // ErrTokenExpired is [ErrInvalid] for an access token that was good and has run out, so that its client should refresh it.
 var ErrTokenExpired = fmt.Errorf("the access token has run out: %w", ErrInvalid)
 
-// Options are what a [Manager] works with. All but OnRemove are required.
+// Options are what a [Manager] works with. Store, Log and Scopes are required.
 type Options struct {
 	Store ports.Store
 	Log   *audit.Log
-	Now   func() time.Time
-	// Scopes are those of the tools that exist, in the order in which a key lists them.
+	// Now is the clock; the default is [time.Now].
+	Now func() time.Time
+	// Scopes are those of the tools that exist, in the order in which a key lists them:
+	// [core.ScopeRead], [core.ScopeWrite], [core.ScopeTasks], and the Scope constants of the families in use.
 	Scopes []core.Scope
 	// OnRemove, when set, is called with the [Key.ClientName] of a key that was removed, so that its grants can end too.
 	OnRemove func(client string) error
@@ -65,6 +67,9 @@ type Manager struct {
 
 // NewManager returns the manager of the keys in a store.
 func NewManager(options Options) *Manager {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
 	return &Manager{options: options, attempts: map[string]attempts{}}
 }
 

@@ -20,6 +20,9 @@ import (
 	"github.com/hostkeep/hostkeep/internal/lib/ctxio"
 )
 
+// Scope is what a client needs for export_file.
+const Scope core.Scope = "exports"
+
 const (
 	// Route is the part of a link between the server's address and the token.
 	Route = "/exports/"
@@ -48,6 +51,7 @@ type Links struct {
 }
 
 // NewLinks returns an empty set of links. Each download is recorded in log.
+// Pass the keeper's [core.Keeper.Log] and [core.Keeper.Now].
 func NewLinks(log *audit.Log, now func() time.Time) *Links {
 	return &Links{log: log, now: now, waiting: map[[sha256.Size]byte]link{}}
 }
@@ -79,7 +83,7 @@ type arguments struct {
 // Tool returns export_file. It is offered only to clients that came over HTTP.
 func (l *Links) Tool() core.Tool {
 	return core.Actor(core.Spec{
-		Name: toolName, Scope: "exports",
+		Name: toolName, Scope: Scope,
 		Description: "Make a download link to a file, to give to the user. It works once, for ten minutes; " +
 			"opening it yourself uses it up.",
 		Offered: func(client core.Client, _ []*project.Project) bool { return client.ServerURL != "" },
