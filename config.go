@@ -5,7 +5,10 @@ import "github.com/hostkeep/hostkeep/internal/config"
 // The configuration has a field for each key in docs/configuration.md: state_dir
 // is StateDir. A zero field takes its default, and every default is the safe one.
 type (
-	// Config is the whole of it. Its Projects are a map of [Project] by name.
+	// Config is the whole configuration, with a field for each key in docs/configuration.md.
+	// Its Projects are a map of [Project] by name. To list the fields of these types, run
+	//
+	//	go doc -all github.com/hostkeep/hostkeep/internal/config
 	Config = config.Config
 	// Project is a folder that clients may work in. Path alone gives a read-only
 	// one. Its Tasks are a map of Definition, from package core/tasks, by name.

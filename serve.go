@@ -17,7 +17,7 @@ func (k *Keeper) ServeStdio(ctx context.Context, client string, in io.Reader, ou
 func (k *Keeper) Handler(token string) (http.Handler, error) { return k.wired.Handler(token) }
 
 // ListenAndServe serves [Keeper.Handler] at the configured address until ctx is
-// done. Ready, if it is not nil, is told the address once it is open.
+// done. Ready, if it is not nil, is called with the address once it is open.
 func (k *Keeper) ListenAndServe(ctx context.Context, token string, ready func(net.Addr)) error {
 	return k.wired.ListenAndServe(ctx, token, ready)
 }

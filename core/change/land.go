@@ -14,7 +14,7 @@ import (
 	"github.com/hostkeep/hostkeep/ports"
 )
 
-// Draft is what a task or command wrote, and how the project stood when it began.
+// Draft is what a task or command wrote, and the project's state when it began.
 type Draft struct {
 	history.Origin
 	Files  ports.FolderDraft

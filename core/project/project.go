@@ -8,11 +8,11 @@
 //
 // Read it in this order:
 //
-//   - path.go: which paths a client may write
+//   - path.go: the syntax of the paths that a client sends
 //   - place.go, entry.go and walk.go: reaching them, and ignore.go for .gitignore
 //   - rules.go and defaults.go: what is hidden, protected or writable; core/internal/wall does the matching
 //   - isolate.go: Hostkeep's own files, the home folder and other projects
-//   - run.go: the walls as they stand for a task or command
+//   - run.go: the walls as they apply to a task or command
 //   - advice.go: the wording of refusals
 package project
 

@@ -80,7 +80,7 @@ func WhyGrantIsDead(in *project.Project, all []*Task, name, subject string, forG
 	return "It was given for an earlier definition of the task."
 }
 
-// hash changes whenever the definition does. Standing grants hold it.
+// hash changes whenever the definition does. Stored grants contain it.
 func (t *Task) hash() string { return digest.Of(t.name, asJSON(t.definition))[:32] }
 
 // addChanges tells the owner which files have changed since they last allowed the task.

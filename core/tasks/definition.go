@@ -15,7 +15,7 @@ const DefaultTimeout = 120 * time.Second
 
 // Definition is a task as its author wrote it, in the configuration or in a pack. docs/tasks.md explains each key.
 //
-// Standing grants hold a hash of its JSON, so a new field is tagged omitzero.
+// Stored grants contain a hash of its JSON, so a new field is tagged omitzero.
 type Definition struct {
 	Description string `koanf:"description"`
 	// Run is the program and its arguments. "${name}" stands for one whole argument.

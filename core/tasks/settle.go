@@ -28,7 +28,7 @@ const settlingTime = 10 * time.Minute
 // A settlement is the work after a run that wrote real files, however it ended.
 type settlement struct {
 	*Engine
-	// in is the project as the run had it.
+	// in is the project, with the rules that applied to the run.
 	in    *project.Project
 	lease *history.Lease
 	// record gets the run's change and notes.

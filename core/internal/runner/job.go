@@ -67,7 +67,7 @@ func (r *Runner) Stop(record Record) error {
 	return nil
 }
 
-// WithOutput adds to an answer at most limit bytes of a job's output from an offset on, and how the job stands.
+// WithOutput adds to an answer at most limit bytes of a job's output from an offset on, and the job's state.
 func (r *Runner) WithOutput(answer core.Answer, record Record, offset int64, limit int) (core.Answer, error) {
 	page, err := r.readPage(record, offset, limit)
 	if err != nil {
@@ -87,7 +87,7 @@ func (r *Runner) WithOutput(answer core.Answer, record Record, offset int64, lim
 	return record.WithState(answer), nil
 }
 
-// WithState adds how the job stands to an answer.
+// WithState adds the job's state to an answer.
 func (r Record) WithState(answer core.Answer) core.Answer {
 	answer = answer.With("state", string(r.State))
 	if r.State == Exited {

@@ -131,7 +131,7 @@ func (r *run) execute(command ports.Command, record Record) {
 	output := &outputWriter{store: r.runner.store, id: r.id}
 	redactor := r.runner.starter.Redact(output, command.Env...)
 	r.catchPanic(&record, func() { r.work(command, redactor, &record) })
-	// What the program did stands, whatever became of its output.
+	// The program's effects remain, even if its output was lost.
 	if err := errors.Join(redactor.Close(), output.Close()); err != nil {
 		record.Note("not all of its output could be kept: " + refusal.From(err).Message)
 	}

@@ -60,7 +60,7 @@ func (o Options) onWindow(ctx context.Context, call *core.Call, a action) (core.
 	})
 }
 
-// newOrder is for the tool desktop_NAME. Asked is all else that tells a retry from another request.
+// newOrder describes a call of desktop_NAME. Asked are its arguments, which tell a retry from a new request.
 func newOrder(name, requestID string, asked ...string) runner.Order {
 	request := digest.Of(append([]string{"desktop", name}, asked...)...)
 	return runner.Order{Name: "desktop " + name, RequestID: requestID, Request: request, Timeout: timeLimit}

@@ -28,6 +28,7 @@ type Options struct {
 	// Engine makes a retry run once, and keeps its result.
 	Engine *tasks.Engine
 	// SuspendApprovals keeps any request from being allowed until resume is called, so that input cannot allow one.
+	// With the queue of package approval, it calls approval.Suspend.
 	SuspendApprovals func(context.Context) (resume func(), err error)
 	// Privilege tells the owner that Hostkeep has more rights than an ordinary user. It is empty if it has not.
 	Privilege string

@@ -163,7 +163,7 @@ func (s *scanner) lines(ctx context.Context, chunk []byte, last bool) {
 	}
 	chunk = s.chunkRedactor.Bytes(chunk)
 	s.cursor.Start(chunk)
-	// The printer has been given all before from.
+	// chunk[:from] has been passed to the printer.
 	from := 0
 	for from < len(chunk) {
 		at := s.cursor.Next(from)

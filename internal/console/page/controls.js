@@ -12,7 +12,7 @@ export function settle(element) {
   settleTimers.set(element, setTimeout(() => element.classList.remove("settling"), settlingTime));
 }
 
-/** A button that takes one press at a time, and reports a failure. One of the kind "harmless" only shows things, and never waits to settle. */
+/** A button that takes one press at a time, and reports a failure. One of the kind "harmless" only shows things, so settle does not block it. */
 export function button(kind, label, press) {
   const element = h(`button.${kind}`, { type: "button" }, label);
   element.addEventListener("click", async () => {
@@ -70,7 +70,7 @@ export function client(client) {
   return [h("strong.client", name), key && [" ", h("span.key", key)]];
 }
 
-/** A widget's commands run in its pack's data folder, which stands where a project would. */
+/** A widget's commands run in its pack's data folder, which is named in the project field as "pack:…". */
 export const isDataFolder = (project) => project?.startsWith("pack:");
 
 export const place = ({ project, root }) => project && [" in ", isDataFolder(project) ? "its data folder" : h("strong", { title: root ?? "" }, project)];
@@ -87,7 +87,7 @@ function relative(moment) {
   return relativeFormat.format(Math.round(seconds / size), unit);
 }
 
-/** A moment as "5 minutes ago", which stays true. */
+/** A moment as "5 minutes ago", which refreshTimes keeps up to date. */
 export const when = (moment) => h("time.relative", { datetime: moment, title: new Date(moment).toLocaleString() }, relative(moment));
 
 export function refreshTimes() {

@@ -35,7 +35,7 @@ export function parseDiff(text) {
   return files.map((file) => ({ ...file, added: linesOf(file, "added"), removed: linesOf(file, "removed") }));
 }
 
-/** Where as many lines come as go, marks the part of each pair that differs. */
+/** Where removed lines are followed by as many added ones, marks the part of each pair that differs. */
 function markPairs(rows) {
   const runOf = (kind, start) => {
     let end = start;
@@ -82,7 +82,7 @@ export function tally(files) {
   return added + removed > 0 && h("span.tally", h("span.plus", `+${added.toLocaleString()}`), " ", h("span.minus", `−${removed.toLocaleString()}`));
 }
 
-/** Draws the first so many rows, and a button for the rest. */
+/** Draws rows up to the count in first, and a button for the rest. */
 export function drawRows(rows, first) {
   let drawn = 0;
   const more = button("more.harmless", "", () => drawMore(linesAtOnce));

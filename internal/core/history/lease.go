@@ -118,7 +118,7 @@ func (h *History) saveLease(lease *Lease) error {
 	return state.Save(h.Store, leaseGroup+"/"+lease.ID, leaseVersion, lease)
 }
 
-// Lease returns a lease as it stands now.
+// Lease returns a lease's present state.
 func (h *History) Lease(id string) (*Lease, error) {
 	lease, err := state.Load[Lease](h.Store, leaseGroup+"/"+id, leaseVersion)
 	return &lease, err

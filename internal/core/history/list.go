@@ -11,7 +11,7 @@ import (
 	"github.com/hostkeep/hostkeep/internal/lib/quote"
 )
 
-// Listed is a finished change, and how it stands today.
+// Listed is a finished change, with its present state.
 type Listed struct {
 	Record
 	// UndoneBy is the undo that took the change back. It is empty again once that undo is undone.

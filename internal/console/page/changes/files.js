@@ -6,7 +6,7 @@ import { fill, h } from "../dom.js";
 import { list, steady } from "../list.js";
 import { size } from "./wording.js";
 
-/** So many files are drawn at a time. A diff of more than fit on one open page starts folded. */
+/** How many files are drawn at a time. A diff with more than pageSize.open files starts folded. */
 const pageSize = { open: 25, folded: 100 };
 const [folder, link] = [2, 3];
 
@@ -26,7 +26,7 @@ function marks({ kind, before, after, moved, mixed }, words) {
   ];
 }
 
-/** What no line of the patch shows. */
+/** Notes on a file's change that its patch does not show. */
 function remarks({ kind, before, after, moved, mixed, recoded, unseen, patch, deferred }) {
   const sizes = [before, after].filter(Boolean).map((version) => size(version.size)).join(" → ");
   const said = [
@@ -69,7 +69,7 @@ function name({ path, kind }) {
  */
 export function fileList({ loadFile, action, words = { made: "New", deleted: "Deleted" } }) {
   let diff, folded, pages = 1;
-  /** The files that the owner has opened or folded against the rest. */
+  /** The files that the owner has toggled away from the default, be that open or folded. */
   const flipped = new Set();
 
   function row(first) {

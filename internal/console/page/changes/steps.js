@@ -69,7 +69,7 @@ function changeRow(first, stretch, reload) {
   return row;
 }
 
-/** Gives each change its run, and the id of the next change if a later one still stands. Other runs become items of their own. */
+/** Gives each change its run, and the id of the next change if a later one has not been undone. Other runs become items of their own. */
 function merge(steps, runs) {
   // Runs come newest first, and the last record of one tells how it ended.
   const byRef = new Map(runs.toReversed().map((run) => [run.ref, run]));

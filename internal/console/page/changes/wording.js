@@ -9,7 +9,7 @@ export const period = ({ began, ended }, format = { timeStyle: "short" }) => {
   return new Text(formatter.format(from) === formatter.format(to) ? formatter.format(from) : formatter.formatRange(from, to));
 };
 
-/** The first few of some paths, and how many more there are of all. */
+/** Lists the first few paths, then "and N more files". All is the total, which may exceed paths.length. */
 export function some(paths, all = paths.length, most = 3) {
   const named = paths.slice(0, most);
   return named.join(", ") + (all > named.length ? ` and ${count(all - named.length, "more file")}` : "");

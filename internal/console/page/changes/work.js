@@ -1,4 +1,4 @@
-// One stretch of work: its combined diff, its steps, and the ways back.
+// One stretch of work: its combined diff, its steps, and the buttons that undo it.
 
 import { api, Refused } from "../api.js";
 import { button, client, count, empty, parseClient, pill, place, sentence } from "../controls.js";

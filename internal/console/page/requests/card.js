@@ -40,7 +40,7 @@ function whatAGrantCovers({ installs, subject, never_always, project }) {
 
 const whatDraftsCover = " All drafts means any task or command of this client here that runs on a draft, with no network and no secret.";
 
-/** Proposal is what loadProposal returned. The card's update(request) shows how the request stands. */
+/** Proposal is what loadProposal returned. The card's update(request) shows the request's state. */
 export function requestCard(request, proposal, notice) {
   const progress = h("p.progress");
   const result = h("div.result", { role: "status" });

@@ -74,7 +74,8 @@ func (w *window) peek() byte {
 	return 0
 }
 
-// inside steps into an array or an object, and yields at each item or member, which the loop must take.
+// inside steps into an array or an object, and yields at each item or member.
+// The loop's body must consume that item.
 func (w *window) inside(closing byte) func(yield func() bool) {
 	return func(yield func() bool) {
 		for w.start++; w.peek() != closing; {

@@ -13,13 +13,13 @@ type profile struct {
 	dates                          dateProfile
 
 	numbers finding
-	// These numbers may be names: 007, 9007199254740993, 12E3 and 555 123 456.
+	// These look like numbers but may be identifiers: 007, 9007199254740993, 12E3 and 555 123 456.
 	codes, longIntegers, bareExponents, spaced finding
-	// accounting are negative without a minus in front.
+	// accounting are the negative numbers that are written without a leading minus.
 	accounting finding
 	// The proven numbers make sense with one decimal mark only. The ambiguous ones, such as 1.234 and 1,234, do with both.
 	provenPoint, provenComma, ambiguousPoint, ambiguousComma finding
-	// symbols have the first currency or percent sign that was met, which is symbol.
+	// symbol is the first currency or percent sign met. symbols are the cells with it, otherSymbols those with another.
 	symbols, otherSymbols     finding
 	symbol                    rune
 	fractional, notDayNumbers bool

@@ -20,7 +20,7 @@ var unusedByGit = []string{"hooks", "modules", "worktrees", "lfs", "annex", "rr-
 // checkSelfContained refuses a repository through which git would read or write another folder.
 func (l *layout) checkSelfContained(ctx context.Context, projects []*project.Project, linkFree *statcache.Cache) error {
 	for _, p := range projects {
-		// Otherwise a client could change what is checked below the moment after.
+		// A client that can write the objects folder could change it right after the checks below.
 		objects, inside := p.Contains(l.CommonDir.join("objects"))
 		if inside && p.CheckWritable(objects, ports.Directory) == nil {
 			return unusable("it lies where clients can change it (the protect setting would keep them out)")
