@@ -11,14 +11,14 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/hostkeep/hostkeep/adapters/internal/known"
+	"github.com/hostkeep/hostkeep/adapters/internal/knownpaths"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
 // New returns the machine's filesystem.
 func New() ports.FileSystem { return fileSystem{} }
 
-type fileSystem struct{ known.Paths }
+type fileSystem struct{ knownpaths.Paths }
 
 var _ ports.KnownPaths = fileSystem{}
 

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hostkeep/hostkeep/adapters/internal/known"
+	"github.com/hostkeep/hostkeep/adapters/internal/knownpaths"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -25,7 +25,7 @@ const (
 // New returns the machine's filesystem.
 func New() ports.FileSystem { return fileSystem{} }
 
-type fileSystem struct{ known.Paths }
+type fileSystem struct{ knownpaths.Paths }
 
 func (fileSystem) OpenRoot(path string) (ports.Folder, error) {
 	if !filepath.IsAbs(path) {

@@ -20,8 +20,8 @@ import (
 
 	"github.com/hostkeep/hostkeep"
 	"github.com/hostkeep/hostkeep/adapters/syslog"
+	"github.com/hostkeep/hostkeep/internal/audittrail"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
-	"github.com/hostkeep/hostkeep/internal/trail"
 	"github.com/hostkeep/hostkeep/internal/wiring"
 	"github.com/hostkeep/hostkeep/ports"
 	"github.com/hostkeep/hostkeep/ports/porttest"
@@ -127,12 +127,12 @@ func TestRsyslogGetsEveryRecordAcrossOutagesAndRestarts(t *testing.T) {
 
 			records := w.Records()
 			testkit.Eventually(t, "the last record arrives", func() bool { return strings.Contains(r.received(), records[len(records)-1].Hash) })
-			witness, err := trail.ReadWitness(strings.NewReader(r.received()))
+			witness, err := audittrail.ReadWitness(strings.NewReader(r.received()))
 			testkit.Must(t, err)
 			state, err := wiring.OpenState(hostkeep.Config{StateDir: w.State})
 			testkit.Must(t, err)
 			defer state.Close()
-			if summary, err := trail.Verify(state.Journal, state.Store, witness); err != nil || summary.Witnessed != uint64(len(records)) {
+			if summary, err := audittrail.Verify(state.Journal, state.Store, witness); err != nil || summary.Witnessed != uint64(len(records)) {
 				t.Errorf("of %d records: %+v, %v", len(records), summary, err)
 			}
 		})

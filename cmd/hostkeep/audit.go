@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hostkeep/hostkeep/core/audit"
+	"github.com/hostkeep/hostkeep/internal/audittrail"
 	"github.com/hostkeep/hostkeep/internal/system"
-	"github.com/hostkeep/hostkeep/internal/trail"
 	"github.com/hostkeep/hostkeep/internal/wiring"
 )
 
@@ -64,7 +64,7 @@ func verifyCommand() *cobra.Command {
 	return command
 }
 
-func readWitness(name string) (*trail.Witness, error) {
+func readWitness(name string) (*audittrail.Witness, error) {
 	if name == "" {
 		return nil, nil
 	}
@@ -73,12 +73,12 @@ func readWitness(name string) (*trail.Witness, error) {
 		return nil, errors.Unwrap(err)
 	}
 	defer file.Close()
-	return trail.ReadWitness(file)
+	return audittrail.ReadWitness(file)
 }
 
-func verify(state *wiring.State, witness *trail.Witness) error {
-	summary, err := trail.Verify(state.Journal, state.Store, witness)
-	if _, broken := errors.AsType[*trail.Break](err); broken {
+func verify(state *wiring.State, witness *audittrail.Witness) error {
+	summary, err := audittrail.Verify(state.Journal, state.Store, witness)
+	if _, broken := errors.AsType[*audittrail.Break](err); broken {
 		return fmt.Errorf("the chain is broken: %w", err)
 	} else if err != nil {
 		return err
@@ -98,7 +98,7 @@ func verify(state *wiring.State, witness *trail.Witness) error {
 
 // listingFlags say which records to print, and how.
 type listingFlags struct {
-	trail.Filter
+	audittrail.Filter
 	since, until string
 	asJSON       bool
 }
@@ -138,14 +138,14 @@ func (f *listingFlags) print(ctx context.Context, state *wiring.State, args []st
 	if len(args) > 0 {
 		path, err := system.Syntax.Parse(args[1])
 		if err == nil {
-			wanted, err = trail.Touched(state.Store, args[0], path)
+			wanted, err = audittrail.Touched(state.Store, args[0], path)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	printed := false
-	for r, err := range trail.Select(ctx, state.Journal, f.Filter) {
+	for r, err := range audittrail.Select(ctx, state.Journal, f.Filter) {
 		if err == nil && wanted(r) && (r.Event != audit.EventIntent || f.asJSON || f.Tool == audit.EventIntent) {
 			printed, err = true, f.printOne(r)
 		}

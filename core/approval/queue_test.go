@@ -18,7 +18,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/approval"
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/trail"
+	"github.com/hostkeep/hostkeep/internal/audittrail"
 	"github.com/hostkeep/hostkeep/ports"
 	"github.com/hostkeep/hostkeep/ports/porttest"
 )
@@ -121,7 +121,7 @@ func (f *fixture) answer(p ports.Proposal, choice approval.Choice) string {
 func (f *fixture) wantEvents(want ...string) {
 	f.Helper()
 	var events []string
-	for record := range trail.Select(f.Context(), f.journal, trail.Filter{}) {
+	for record := range audittrail.Select(f.Context(), f.journal, audittrail.Filter{}) {
 		events = append(events, record.Event)
 	}
 	if !slices.Equal(events, want) {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/hostkeep/hostkeep/adapters/statedir"
 	"github.com/hostkeep/hostkeep/core/audit"
+	"github.com/hostkeep/hostkeep/internal/audittrail"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
-	"github.com/hostkeep/hostkeep/internal/trail"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -92,10 +92,10 @@ func (c *chain) fill(records int) {
 }
 
 func (c *chain) outline() string {
-	_, err := trail.Verify(c.journal, c.store, nil)
+	_, err := audittrail.Verify(c.journal, c.store, nil)
 	testkit.Must(c.t, err)
 	var parts []string
-	for record := range trail.Select(c.t.Context(), c.journal, trail.Filter{}) {
+	for record := range audittrail.Select(c.t.Context(), c.journal, audittrail.Filter{}) {
 		parts = append(parts, record.Tool+record.Event+":"+record.Outcome)
 	}
 	return strings.Join(parts, " ")
@@ -104,7 +104,7 @@ func (c *chain) outline() string {
 func TestAnyTamperingBreaksTheChain(t *testing.T) {
 	c := newChain(t)
 	c.fill(12)
-	if summary, err := trail.Verify(c.journal, c.store, nil); err != nil || summary.Records != 12 {
+	if summary, err := audittrail.Verify(c.journal, c.store, nil); err != nil || summary.Records != 12 {
 		t.Fatalf("the untouched chain gave %+v, %v", summary, err)
 	}
 	random := rand.New(rand.NewPCG(5, 5))
@@ -126,8 +126,8 @@ func TestAnyTamperingBreaksTheChain(t *testing.T) {
 		case 5:
 			lines = slices.DeleteFunc(lines, func(line ports.Line) bool { return line.End.Day == c.journal.lines[i].End.Day })
 		}
-		_, err := trail.Verify(&memory{lines: lines}, c.store, nil)
-		if broken, ok := errors.AsType[*trail.Break](err); !ok || broken.Day == "" || broken.Line == 0 {
+		_, err := audittrail.Verify(&memory{lines: lines}, c.store, nil)
+		if broken, ok := errors.AsType[*audittrail.Break](err); !ok || broken.Day == "" || broken.Line == 0 {
 			t.Fatalf("tampering of kind %d at record %d gave %v", round%6, i+1, err)
 		}
 	}
@@ -143,7 +143,7 @@ func TestARecordThatIsForgedWithItsHashBreaksTheChain(t *testing.T) {
 		if _, sound := audit.Parse(lines[i].Text); !sound {
 			t.Fatalf("the forgery is no record: %s", lines[i].Text)
 		}
-		if _, err := trail.Verify(&memory{lines: lines}, c.store, nil); err == nil {
+		if _, err := audittrail.Verify(&memory{lines: lines}, c.store, nil); err == nil {
 			t.Errorf("record %d was forged unnoticed", i+1)
 		}
 	}
@@ -156,7 +156,7 @@ func FuzzVerify(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line []byte) {
 		lines := slices.Clone(c.journal.lines)
 		lines[1].Text = line
-		if _, err := trail.Verify(&memory{lines: lines}, c.store, nil); (err == nil) != bytes.Equal(line, c.journal.lines[1].Text) {
+		if _, err := audittrail.Verify(&memory{lines: lines}, c.store, nil); (err == nil) != bytes.Equal(line, c.journal.lines[1].Text) {
 			t.Errorf("%q gave %v", line, err)
 		}
 	})
@@ -167,7 +167,7 @@ func TestGoingOnDoesNotCoverACutTail(t *testing.T) {
 	c.fill(5)
 	c.journal.lines = c.journal.lines[:3]
 	c.fill(5)
-	if _, err := trail.Verify(c.journal, c.store, nil); err == nil {
+	if _, err := audittrail.Verify(c.journal, c.store, nil); err == nil {
 		t.Error("the cut went unnoticed")
 	}
 }
@@ -176,7 +176,7 @@ func TestARemovedHeadLeavesAMark(t *testing.T) {
 	c := newChain(t)
 	c.fill(1)
 	testkit.Must(t, c.store.Delete("audit/head.json"))
-	if _, err := trail.Verify(c.journal, c.store, nil); err == nil {
+	if _, err := audittrail.Verify(c.journal, c.store, nil); err == nil {
 		t.Error("the missing head went unnoticed")
 	}
 	c.fill(1)

@@ -9,7 +9,7 @@ import (
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/internal/editing"
-	"github.com/hostkeep/hostkeep/core/internal/revision"
+	"github.com/hostkeep/hostkeep/core/internal/textedit"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/core/state"
 )
@@ -71,7 +71,7 @@ type changeArgs struct {
 
 type stepArgs struct {
 	Path      string          `arg:"path,required"`
-	Edits     []revision.Edit `arg:"edits"`
+	Edits     []textedit.Edit `arg:"edits"`
 	Content   *string         `arg:"content"`
 	To        string          `arg:"to"`
 	Delete    bool            `arg:"delete" help:"A folder goes with all in it."`

@@ -11,7 +11,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/internal/editing"
 	"github.com/hostkeep/hostkeep/core/internal/filetype"
-	"github.com/hostkeep/hostkeep/core/internal/revision"
+	"github.com/hostkeep/hostkeep/core/internal/textedit"
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
 )
@@ -56,7 +56,7 @@ func (e *editor) checkMasks(target *change.Target, content string) error {
 	} else if err != nil {
 		return err
 	}
-	return revision.CheckOverwrite(file, e.Call.Redactor(), content)
+	return textedit.CheckOverwrite(file, e.Call.Redactor(), content)
 }
 
 // target checks that a text file may be put at the path that the client wrote.
@@ -90,7 +90,7 @@ func (e *editor) checkPlain(target *change.Target) error {
 
 type editArgs struct {
 	Path     string          `arg:"path,required"`
-	Edits    []revision.Edit `arg:"edits,required"`
+	Edits    []textedit.Edit `arg:"edits,required"`
 	IfMatch  string          `arg:"if_match" help:"Edit only if the file still has this sha256."`
 	DryRun   bool            `arg:"dry_run" help:"Only show the diff."`
 	Encoding string          `arg:"encoding"`
@@ -122,7 +122,7 @@ func (a editArgs) apply(e *editor) error {
 	if err != nil {
 		return err
 	}
-	edited := revision.New(file, e.Call.Redactor())
+	edited := textedit.New(file, e.Call.Redactor())
 	if made, err := edited.Replace(e.ctx, a.Edits, e.TextBytes()); err != nil {
 		return editError{made, err}
 	}

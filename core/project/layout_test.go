@@ -104,6 +104,8 @@ func TestALinkCountsOnAVolumeWhoseTimesCannotBeTrusted(t *testing.T) {
 	}
 	w := testkit.New(t)
 	w.Put("local", testkit.Secret)
+	// A disk with no links skips the test here. It could not inside the bubble.
+	link(w, "spare", "local")
 	synctest.Test(t, func(t *testing.T) {
 		p, err := project.New(stale{}, project.Settings{Root: w.Root})
 		testkit.Must(t, err)
@@ -112,7 +114,7 @@ func TestALinkCountsOnAVolumeWhoseTimesCannotBeTrusted(t *testing.T) {
 			testkit.Must(t, p.CheckVisible("local", ports.RegularFile))
 			time.Sleep(time.Minute)
 		}
-		link(w, ".env", "local")
+		testkit.Must(t, os.Rename(w.Path("spare"), w.Path(".env")))
 		p.Refresh()
 		if err := p.CheckVisible("local", ports.RegularFile); !refusal.Is(err, refusal.Hidden) {
 			t.Errorf("got %v", err)

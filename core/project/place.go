@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/hostkeep/hostkeep/core/internal/listing"
+	"github.com/hostkeep/hostkeep/core/internal/dirlist"
 	"github.com/hostkeep/hostkeep/core/internal/statcache"
 	"github.com/hostkeep/hostkeep/core/internal/wall"
 	"github.com/hostkeep/hostkeep/ports"
@@ -96,7 +96,7 @@ func (pl *Place) descend(path Path, spellings *statcache.Cache) error {
 	above, name := path.Split()
 	for asked := range above.Descent() {
 		parent, folderName := asked.Split()
-		folder, err := pl.holder().OpenFolder(listing.Spelling(spellings, pl.holder(), folderName))
+		folder, err := pl.holder().OpenFolder(dirlist.Spelling(spellings, pl.holder(), folderName))
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			pl.path = pl.reached.Join(string(path.Below(parent)))
@@ -115,7 +115,7 @@ func (pl *Place) descend(path Path, spellings *statcache.Cache) error {
 			return err
 		}
 	}
-	info, err := pl.holder().Lookup(listing.Spelling(spellings, pl.holder(), name))
+	info, err := pl.holder().Lookup(dirlist.Spelling(spellings, pl.holder(), name))
 	if err == nil {
 		pl.Info, name = info, info.Name
 	} else if !errors.Is(err, fs.ErrNotExist) {

@@ -111,6 +111,9 @@ func New(files ports.FileSystem, settings Settings) (*Project, error) {
 	// An embedder on Windows may have left the syntax out.
 	windows := settings.Syntax == Windows || settings.Root != "" && settings.Root[0] != '/'
 	p := &Project{settings: settings.clone(), machine: hostpath.Machine{Files: files, Windows: windows}, spellings: statcache.New(cacheBytes)}
+	if volume, _ := p.machine.Split(settings.Root); volume == "" && settings.Root != "" && settings.Root[0] != '/' {
+		return nil, fmt.Errorf("root: %q is not an absolute path", settings.Root)
+	}
 	r := wall.Rules{Machine: p.machine, Name: settings.Name, Root: settings.Root, Tops: statcache.New(cacheBytes)}
 	var err error
 	if r.Hide, err = wall.NewPatterns(defaultHidden(), alwaysHidden(), settings.Hide, settings.Root); err != nil {

@@ -110,3 +110,11 @@ func TestANameThatCouldForgeALineIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestARelativeRootIsRefused(t *testing.T) {
+	for root, usable := range map[string]bool{"notes": false, "./notes": false, "/srv/notes": true, `C:\notes`: true, `\\server\share`: true} {
+		if _, err := project.New(nil, project.Settings{Root: root}); (err == nil) != usable {
+			t.Errorf("%s: got %v", root, err)
+		}
+	}
+}

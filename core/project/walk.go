@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/hostkeep/hostkeep/core/internal/dirlist"
 	"github.com/hostkeep/hostkeep/core/internal/gitignore"
-	"github.com/hostkeep/hostkeep/core/internal/listing"
 	"github.com/hostkeep/hostkeep/core/internal/prefetch"
 	"github.com/hostkeep/hostkeep/core/internal/statcache"
 	"github.com/hostkeep/hostkeep/core/internal/wall"
@@ -121,7 +121,7 @@ func (w *walker) list(f *folder) (inside []*folder) {
 	if w.Describe {
 		infos = make([]ports.Info, len(entries))
 	}
-	paths, nameAt := listing.JoinAll(string(f.path), entries)
+	paths, nameAt := dirlist.JoinAll(string(f.path), entries)
 	for i, entry := range entries {
 		path, isFolder := paths[:nameAt+len(entry.Name)], entry.Kind == ports.Directory
 		paths = paths[len(path):]
@@ -156,7 +156,7 @@ func (f *folder) hold(cache *statcache.Cache) (entries []ports.Entry, err error)
 		}
 	}
 	held.users.Add(1)
-	if entries, err = listing.Sorted(cache, held.Folder); err != nil {
+	if entries, err = dirlist.Sorted(cache, held.Folder); err != nil {
 		held.release()
 		return nil, Explain(f.path, err)
 	}
@@ -234,5 +234,5 @@ func (w *walker) leave(f *folder) {
 }
 
 func inWalkOrder(a, b *folder) int {
-	return listing.Compare(ports.Entry{Name: string(a.path), Kind: a.kind}, ports.Entry{Name: string(b.path), Kind: b.kind})
+	return dirlist.Compare(ports.Entry{Name: string(a.path), Kind: a.kind}, ports.Entry{Name: string(b.path), Kind: b.kind})
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/hostkeep/hostkeep/core/audit"
-	"github.com/hostkeep/hostkeep/internal/trail"
+	"github.com/hostkeep/hostkeep/internal/audittrail"
 )
 
 const recordsPerPage = 50
@@ -130,9 +130,9 @@ type chainState struct {
 
 // chain verifies the whole journal, and has the index built anew if it finds that old lines have changed.
 func (c *Console) chain(echo.Context) (chainState, error) {
-	summary, err := trail.Verify(c.options.Journal, c.options.Keeper.Store(), nil)
+	summary, err := audittrail.Verify(c.options.Journal, c.options.Keeper.Store(), nil)
 	state := chainState{Records: summary.Records, Gaps: summary.Gaps}
-	if broken, is := errors.AsType[*trail.Break](err); is {
+	if broken, is := errors.AsType[*audittrail.Break](err); is {
 		state.Break, err = broken.Error(), nil
 	}
 	c.index.mu.Lock()

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostkeep/hostkeep/internal/audittrail"
 	"github.com/hostkeep/hostkeep/internal/lib/disk"
 	"github.com/hostkeep/hostkeep/internal/system"
-	"github.com/hostkeep/hostkeep/internal/trail"
 	"github.com/hostkeep/hostkeep/internal/wiring"
 )
 
@@ -43,7 +43,7 @@ func (e *Examination) checkState(ctx context.Context) (usable bool) {
 }
 
 func (e *Examination) checkRecord(ctx context.Context, state *wiring.State) {
-	summary, err := trail.Verify(state.Journal, state.Store, nil)
+	summary, err := audittrail.Verify(state.Journal, state.Store, nil)
 	switch {
 	case err != nil:
 		e.fail("record", err.Error(), "find out who changed it, with audit verify --against if you have a collector; "+
@@ -53,7 +53,7 @@ func (e *Examination) checkRecord(ctx context.Context, state *wiring.State) {
 	default:
 		e.ok("record", fmt.Sprintf("the chain holds (records: %d)", summary.Records))
 	}
-	for r := range trail.Select(ctx, state.Journal, trail.Filter{Since: time.Now().Add(-24 * time.Hour)}) {
+	for r := range audittrail.Select(ctx, state.Journal, audittrail.Filter{Since: time.Now().Add(-24 * time.Hour)}) {
 		// The counts may be shared and an outcome comes from a file, so one that is not a plain word is left out.
 		if r.Tool != "" && strings.Trim(r.Outcome, "abcdefghijklmnopqrstuvwxyz_") == "" {
 			e.outcomes[r.Outcome]++
@@ -63,7 +63,7 @@ func (e *Examination) checkRecord(ctx context.Context, state *wiring.State) {
 
 func (e *Examination) checkForwarding(ctx context.Context, state *wiring.State) {
 	forwarder, err := state.Forwarder()
-	var sent trail.Progress
+	var sent audittrail.Progress
 	if err == nil && forwarder != nil {
 		sent, err = forwarder.Progress()
 	}
@@ -73,7 +73,7 @@ func (e *Examination) checkForwarding(ctx context.Context, state *wiring.State) 
 	if err != nil || forwarder == nil {
 		return
 	}
-	for next, err := range trail.Select(ctx, forwarder.Journal, trail.Filter{After: sent.End}) {
+	for next, err := range audittrail.Select(ctx, forwarder.Journal, audittrail.Filter{After: sent.End}) {
 		if err == nil && time.Since(next.Time) > time.Minute {
 			e.warn("forwarding", "the collector lacks the records since "+next.Time.Format(time.RFC3339),
 				"check that "+forwarder.Address+" can be reached; Hostkeep's log has the cause")

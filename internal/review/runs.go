@@ -6,7 +6,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/programs"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/trail"
+	"github.com/hostkeep/hostkeep/internal/audittrail"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -21,7 +21,7 @@ func IsRun(record audit.Record) bool {
 // Runs returns the records of the client's runs around a stretch, oldest first, also of those that changed nothing.
 func Runs(ctx context.Context, journal ports.Journal, stretch Stretch) (runs []audit.Record, _ error) {
 	from, until := stretch.Period()
-	for record, err := range trail.Select(ctx, journal, trail.Filter{Since: from}) {
+	for record, err := range audittrail.Select(ctx, journal, audittrail.Filter{Since: from}) {
 		if err != nil || !record.Time.Before(until) {
 			return runs, err
 		}

@@ -13,16 +13,16 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/hostkeep/hostkeep/adapters/syslog"
+	"github.com/hostkeep/hostkeep/internal/audittrail"
 	"github.com/hostkeep/hostkeep/internal/config"
 	"github.com/hostkeep/hostkeep/internal/system"
-	"github.com/hostkeep/hostkeep/internal/trail"
 )
 
 // lastDeliveryTime is how long a stopping Hostkeep tries to send the last records. Those that miss it go with the next start.
 const lastDeliveryTime = 2 * time.Second
 
 // Forwarder sends the journal to the collector. It is nil if none is configured.
-func (s *State) Forwarder() (*trail.Forwarder, error) {
+func (s *State) Forwarder() (*audittrail.Forwarder, error) {
 	host, secure, err := collectorAddress(s.config.Forward)
 	if err != nil || host == "" {
 		return nil, err
@@ -31,7 +31,7 @@ func (s *State) Forwarder() (*trail.Forwarder, error) {
 	if secure {
 		collector.TLS, err = forwardTLS(s.config)
 	}
-	return &trail.Forwarder{Journal: s.Journal, Store: s.Store, Collector: collector, Address: s.config.Forward.To}, err
+	return &audittrail.Forwarder{Journal: s.Journal, Store: s.Store, Collector: collector, Address: s.config.Forward.To}, err
 }
 
 // collectorAddress checks the forward setting, apart from its files. The host and port are empty if it is not given.
@@ -97,5 +97,5 @@ func (k *Keeper) Prune(before time.Time) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return trail.Pruner{Journal: k.state.Journal, Store: k.state.Store, Log: k.Log(), Now: k.Now, Forwarder: forwarder}.Prune(before)
+	return audittrail.Pruner{Journal: k.state.Journal, Store: k.state.Store, Log: k.Log(), Now: k.Now, Forwarder: forwarder}.Prune(before)
 }

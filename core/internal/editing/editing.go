@@ -10,7 +10,7 @@ import (
 
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/change"
-	"github.com/hostkeep/hostkeep/core/internal/revision"
+	"github.com/hostkeep/hostkeep/core/internal/textedit"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/core/text"
@@ -39,7 +39,7 @@ type Session struct {
 func (s *Session) Load(target *change.Target, encoding string) (*text.Editable, error) {
 	// A file somewhat over the limit is loaded, since an edit may bring it back under.
 	if target.Size > 2*int64(s.Call.Limits.WriteBytes) {
-		return nil, revision.TooLargeToWrite()
+		return nil, textedit.TooLargeToWrite()
 	}
 	raw, err := target.Read()
 	if err != nil {
@@ -58,7 +58,7 @@ func (s *Session) TextBytes() int {
 // Put plans a file's new bytes.
 func (s *Session) Put(target *change.Target, data []byte) error {
 	if len(data) > s.Call.Limits.WriteBytes {
-		return revision.TooLargeToWrite()
+		return textedit.TooLargeToWrite()
 	}
 	content := change.Bytes(data)
 	s.SHA256 = content.SHA256
@@ -79,7 +79,7 @@ func (s *Session) Note(format string, args ...any) {
 func (s *Session) ShowDone() { s.show(s.done[len(s.done)-1] + "\n") }
 
 // ShowDiff adds a file's diff to the payload, as far as that has room.
-func (s *Session) ShowDiff(path project.Path, revised revision.Result) {
+func (s *Session) ShowDiff(path project.Path, revised textedit.Result) {
 	if revised.Before == revised.After {
 		s.Note("only a secret differs in %s, so there is no diff", path)
 	} else if !s.cut {

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/hostkeep/hostkeep/core"
+	"github.com/hostkeep/hostkeep/core/internal/contenthash"
 	"github.com/hostkeep/hostkeep/core/internal/filetype"
-	"github.com/hostkeep/hostkeep/core/internal/hashed"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
@@ -53,12 +53,12 @@ type queryArgs struct {
 type tool struct {
 	engine  ports.SQL
 	running *semaphore.Weighted
-	cache   *hashed.Cache[cacheKey, *table.File]
+	cache   *contenthash.Cache[cacheKey, *table.File]
 }
 
 // Tool returns query_data.
 func Tool(engine ports.SQL) core.Tool {
-	cache := &hashed.Cache[cacheKey, *table.File]{MaxBytes: 256 << 20, MaxEntries: 16, Idle: 15 * time.Minute}
+	cache := &contenthash.Cache[cacheKey, *table.File]{MaxBytes: 256 << 20, MaxEntries: 16, Idle: 15 * time.Minute}
 	return core.Reader(core.Spec{
 		Name: "query_data",
 		Description: "Run read-only SQL on a SQLite database (also one in use), " +

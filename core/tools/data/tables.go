@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/hostkeep/hostkeep/core"
+	"github.com/hostkeep/hostkeep/core/internal/contenthash"
 	"github.com/hostkeep/hostkeep/core/internal/filetype"
-	"github.com/hostkeep/hostkeep/core/internal/hashed"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
@@ -39,7 +39,7 @@ func (t tool) askTables(ctx context.Context, call *core.Call, file *project.File
 	if kind := filetype.Of(file.Info().Name, file); kind.IsDocument() && kind != filetype.Workbook {
 		return core.Answer{}, kind.NotText(call.Offers)
 	}
-	content, err := hashed.Read(ctx, file, file.Info().Size)
+	content, err := contenthash.Read(ctx, file, file.Info().Size)
 	if err != nil {
 		return core.Answer{}, err
 	}

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostkeep/hostkeep/core/internal/contenthash"
 	"github.com/hostkeep/hostkeep/core/internal/filetype"
-	"github.com/hostkeep/hostkeep/core/internal/hashed"
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/core/tools/documents/internal/markdown"
@@ -54,7 +54,7 @@ type document struct {
 	conversion
 	reader *Reader
 	ctx    context.Context
-	file   *hashed.File
+	file   *contenthash.File
 	key    cacheKey
 	pdf    ports.PDF
 	// grown says that the cache does not have all of the conversion.
@@ -67,7 +67,7 @@ func (r *Reader) open(ctx context.Context, file ports.File, offers func(string) 
 	if err != nil {
 		return nil, err
 	}
-	content, err := hashed.Read(ctx, file, file.Info().Size)
+	content, err := contenthash.Read(ctx, file, file.Info().Size)
 	if err != nil {
 		return nil, err
 	}

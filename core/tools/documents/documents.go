@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/hostkeep/hostkeep/core"
+	"github.com/hostkeep/hostkeep/core/internal/contenthash"
 	"github.com/hostkeep/hostkeep/core/internal/filetype"
-	"github.com/hostkeep/hostkeep/core/internal/hashed"
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/ports"
@@ -23,12 +23,12 @@ import (
 // Reader converts documents, and remembers the result for a while. It is safe for concurrent use.
 type Reader struct {
 	pdf   ports.PDFEngine
-	cache *hashed.Cache[cacheKey, conversion]
+	cache *contenthash.Cache[cacheKey, conversion]
 }
 
 // New returns a Reader. With a nil engine it reads every format but PDF.
 func New(pdf ports.PDFEngine) *Reader {
-	return &Reader{pdf, &hashed.Cache[cacheKey, conversion]{MaxBytes: 128 << 20, Idle: 30 * time.Minute}}
+	return &Reader{pdf, &contenthash.Cache[cacheKey, conversion]{MaxBytes: 128 << 20, Idle: 30 * time.Minute}}
 }
 
 type arguments struct {

@@ -25,7 +25,10 @@ type Documents interface {
 	Markdown(ctx context.Context, file ports.File, redactor redact.Redactor) (markdown string, whole bool, err error)
 }
 
-var errPassedOver = refusal.New(refusal.NotText, "the file is a document; search_text looks into it with documents: true")
+var (
+	errPassedOver  = refusal.New(refusal.NotText, "the file is a document; search_text looks into it with documents: true")
+	errNoDocuments = refusal.New(refusal.NotText, "the file is a document, and documents are not read here")
+)
 
 // scan adds a file's matches to found. What it added before an error stays there.
 func (s *scanner) scan(ctx context.Context, entry project.Entry, found *findings) error {

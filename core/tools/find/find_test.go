@@ -14,6 +14,7 @@ import (
 
 	"github.com/hostkeep/hostkeep"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/core/tools/find"
 	"github.com/hostkeep/hostkeep/internal/conformance/fixture"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 	"github.com/hostkeep/hostkeep/ports"
@@ -179,5 +180,20 @@ func TestAGlobNamesTheLinkedFoldersThatItPasses(t *testing.T) {
 		if note := s.OK("find_files", args{"pattern": glob}).Fact("note"); !strings.Contains(note, want) || want == "" && note != "" {
 			t.Errorf("%s: the notes are %q", glob, note)
 		}
+	}
+}
+
+func TestWithoutAReaderNoAdviceIsToSearchDocuments(t *testing.T) {
+	w := testkit.New(t)
+	w.Put("report.pdf", "%PDF-1.7\n\x00")
+	s := w.Open()
+	for _, advised := range []bool{true, false} {
+		for _, path := range []string{".", "report.pdf"} {
+			said := s.Call("search_text", testkit.Map{"pattern": "x", "path": path}).Text()
+			if !strings.Contains(said, "document") || strings.Contains(said, "documents: true") != advised {
+				t.Errorf("%s, with a reader %v: got %q", path, advised, said)
+			}
+		}
+		testkit.Must(t, s.Keeper.SetTools(find.Tools(nil)))
 	}
 }

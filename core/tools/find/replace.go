@@ -13,7 +13,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/internal/editing"
 	"github.com/hostkeep/hostkeep/core/internal/lookalike"
-	"github.com/hostkeep/hostkeep/core/internal/revision"
+	"github.com/hostkeep/hostkeep/core/internal/textedit"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 )
@@ -128,7 +128,7 @@ func (r *replacement) file(ctx context.Context, path project.Path) error {
 	if r.notUTF8 && !lookalike.IsASCII(r.template) {
 		return refusal.New(refusal.NotText, "the file is not UTF-8, so text beyond ASCII needs edit_file with its encoding")
 	}
-	edited := revision.New(file, r.Call.Redactor())
+	edited := textedit.New(file, r.Call.Redactor())
 	err = edited.Splice(r.splices(ctx, edited.Text()), r.TextBytes())
 	if err := cmp.Or(r.fault, err, ctx.Err()); err != nil {
 		return err
@@ -144,8 +144,8 @@ func (r *replacement) file(ctx context.Context, path project.Path) error {
 }
 
 // splices yields the replacement of each match in a masked text. A line break in one follows the line's own end.
-func (r *replacement) splices(ctx context.Context, masked string) iter.Seq[revision.Splice] {
-	return func(yield func(revision.Splice) bool) {
+func (r *replacement) splices(ctx context.Context, masked string) iter.Seq[textedit.Splice] {
+	return func(yield func(textedit.Splice) bool) {
 		cursor, crlf := r.matcher.prefilter.Cursor(), strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n")
 		cursor.Start([]byte(masked))
 		for from := 0; from < len(masked) && ctx.Err() == nil; {
@@ -173,7 +173,7 @@ func (r *replacement) splices(ctx context.Context, masked string) iter.Seq[revis
 					with = crlf.Replace(with)
 				}
 				r.matches++
-				if !yield(revision.Splice{Start: start + span[0], End: start + span[1], With: with}) {
+				if !yield(textedit.Splice{Start: start + span[0], End: start + span[1], With: with}) {
 					return
 				}
 			}

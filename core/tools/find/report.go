@@ -59,6 +59,8 @@ type report struct {
 
 	// documents were not looked into, and scans have pages without text.
 	documents, scans tally
+	// readsDocuments says that the client could have them searched.
+	readsDocuments bool
 
 	ignored, links, skipped tally
 	// binaries and crOnly count files, the second those whose lines end in CR alone. invalidUTF8 counts lines.
@@ -131,7 +133,11 @@ func (r *report) omissions(answer core.Answer, advice string) core.Answer {
 		answer = answer.Note("links, which are not followed: %s; file_info gives the path to use", &r.links)
 	}
 	if r.documents.count > 0 {
-		answer = answer.Note("documents that were not searched: %d (%s); search_text looks into them with documents: true", r.documents.count, &r.documents)
+		note := fmt.Sprintf("documents that were not searched: %d (%s)", r.documents.count, &r.documents)
+		if r.readsDocuments {
+			note += "; search_text looks into them with documents: true"
+		}
+		answer = answer.With("note", note)
 	}
 	if r.scans.count > 0 {
 		answer = answer.Note("documents with pages that have no text to search, such as scans: %s; read_document shows them with image: true", &r.scans)

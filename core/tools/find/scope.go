@@ -21,6 +21,8 @@ type scope struct {
 	place          *project.Place
 	glob           pattern.List
 	includeIgnored bool
+	// readsDocuments says that the tools were given a reader of documents.
+	readsDocuments bool
 
 	cache *statcache.Cache
 	// cacheIsWarm says that the cache held something when the call began.
@@ -44,7 +46,10 @@ func (f *finder) open(call *core.Call, folder, argument, written string, include
 		return nil, err
 	}
 	warm := f.cache.NextRound()
-	return &scope{project: call.Project, place: place, glob: glob, includeIgnored: includeIgnored, cache: f.cache, cacheIsWarm: warm}, nil
+	return &scope{
+		project: call.Project, place: place, glob: glob, includeIgnored: includeIgnored,
+		readsDocuments: f.documents != nil, cache: f.cache, cacheIsWarm: warm,
+	}, nil
 }
 
 // parseGlob reads a glob that is relative to folder, or that spells folder out first.

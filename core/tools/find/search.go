@@ -3,6 +3,7 @@ package find
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 	"unicode"
@@ -118,7 +119,7 @@ func (sc *scope) search(ctx context.Context, q query, limit time.Duration) (s *s
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	err = sc.retry(func() (*report, error) {
-		s = &search{scope: sc, query: q}
+		s = &search{scope: sc, query: q, report: report{readsDocuments: sc.readsDocuments}}
 		pass := s.file
 		if sc.place.Info.Kind == ports.Directory {
 			pass = s.folder
@@ -134,7 +135,10 @@ func (s *search) file(ctx context.Context) error {
 	var found findings
 	entry, scanner := s.scope.place.Entry(), s.newScanner()
 	s.globMatched, scanner.named = true, true
-	if err := scanner.scan(ctx, entry, &found); err != nil && len(found.ends) == 0 {
+	err := scanner.scan(ctx, entry, &found)
+	if errors.Is(err, errPassedOver) && !s.scope.readsDocuments {
+		return errNoDocuments
+	} else if err != nil && len(found.ends) == 0 {
 		return err
 	} else if err != nil {
 		found.report.skip(entry.Path, err)

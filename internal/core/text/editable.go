@@ -9,7 +9,7 @@ import (
 
 // Editable is a whole file's text that can be written back with no other byte changed.
 type Editable struct {
-	// Text has the secrets, so a client edits through package revision. It lacks the byte order mark.
+	// Text has the secrets, so a client edits through package textedit. It lacks the byte order mark.
 	// In a file of unknown encoding it holds the bytes as they are.
 	Text string
 

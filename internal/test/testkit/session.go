@@ -10,7 +10,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/approval"
 	"github.com/hostkeep/hostkeep/core/audit"
 	"github.com/hostkeep/hostkeep/core/refusal"
-	"github.com/hostkeep/hostkeep/internal/trail"
+	"github.com/hostkeep/hostkeep/internal/audittrail"
 	"github.com/hostkeep/hostkeep/internal/wiring"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -131,9 +131,9 @@ func (w *World) Records() (records []audit.Record) {
 	state, err := wiring.OpenState(hostkeep.Config{StateDir: w.State})
 	Must(w.T, err)
 	defer state.Close()
-	_, err = trail.Verify(state.Journal, state.Store, nil)
+	_, err = audittrail.Verify(state.Journal, state.Store, nil)
 	Must(w.T, err)
-	for r, err := range trail.Select(w.T.Context(), state.Journal, trail.Filter{}) {
+	for r, err := range audittrail.Select(w.T.Context(), state.Journal, audittrail.Filter{}) {
 		Must(w.T, err)
 		records = append(records, r)
 	}

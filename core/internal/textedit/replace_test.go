@@ -1,4 +1,4 @@
-package revision_test
+package textedit_test
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hostkeep/hostkeep/core/internal/revision"
+	"github.com/hostkeep/hostkeep/core/internal/textedit"
 	"github.com/hostkeep/hostkeep/core/redact"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/core/text"
@@ -94,8 +94,8 @@ func replace(content, old, replacement string, all bool, limit int) (string, err
 	if err != nil {
 		return "", err
 	}
-	edited := revision.New(file, redact.Off())
-	if _, err := edited.Replace(context.Background(), []revision.Edit{{Old: old, New: replacement, All: all}}, limit); err != nil {
+	edited := textedit.New(file, redact.Off())
+	if _, err := edited.Replace(context.Background(), []textedit.Edit{{Old: old, New: replacement, All: all}}, limit); err != nil {
 		return "", err
 	}
 	return edited.Text(), nil
@@ -110,7 +110,7 @@ func TestManyEditsAtOnceAreTheSameAsOneByOne(t *testing.T) {
 		for range 2000 {
 			content.WriteString(word())
 		}
-		var edits []revision.Edit
+		var edits []textedit.Edit
 		want, at := content.String(), 0
 		var refused error
 		for len(edits) < 20 && refused == nil {
@@ -118,7 +118,7 @@ func TestManyEditsAtOnceAreTheSameAsOneByOne(t *testing.T) {
 			if at += random.IntN(20) - 10; at < 0 || at > len(want)-40 || random.IntN(3) == 0 {
 				at = random.IntN(len(want) - 40)
 			}
-			edit := revision.Edit{Old: want[at : at+4+random.IntN(30)], New: randomText(random, 3, word(), "\n"), All: random.IntN(2) == 0}
+			edit := textedit.Edit{Old: want[at : at+4+random.IntN(30)], New: randomText(random, 3, word(), "\n"), All: random.IntN(2) == 0}
 			if random.IntN(2) == 0 {
 				edit.Old = strings.ReplaceAll(edit.Old, "\r\n", "\n")
 			}
@@ -129,7 +129,7 @@ func TestManyEditsAtOnceAreTheSameAsOneByOne(t *testing.T) {
 				refused = err
 			}
 		}
-		edited := revision.New(&text.Editable{Text: content.String()}, redact.Off())
+		edited := textedit.New(&text.Editable{Text: content.String()}, redact.Off())
 		if _, err := edited.Replace(t.Context(), edits, 1<<20); edited.Text() != want || fmt.Sprint(err) != fmt.Sprint(refused) {
 			t.Fatalf("%+v: got %v, want %v", edits, err, refused)
 		}
@@ -138,19 +138,19 @@ func TestManyEditsAtOnceAreTheSameAsOneByOne(t *testing.T) {
 
 func TestEditsThatMatchAllOverMayComeAmongManyOthers(t *testing.T) {
 	var content, want strings.Builder
-	var edits []revision.Edit
+	var edits []textedit.Edit
 	for n := range 30_000 {
 		fmt.Fprintf(&content, "line <%d>\n", n)
 		if n%1000 == 0 {
-			edits = append(edits, revision.Edit{Old: fmt.Sprintf("<%d>", n), New: "-"})
+			edits = append(edits, textedit.Edit{Old: fmt.Sprintf("<%d>", n), New: "-"})
 			want.WriteString("ROW -\n")
 		} else {
 			fmt.Fprintf(&want, "ROW <%d>\n", n)
 		}
 	}
-	edits = slices.Insert(edits, 3, revision.Edit{Old: "line", New: "row", All: true})
-	edits = slices.Insert(edits, 20, revision.Edit{Old: "row", New: "ROW", All: true})
-	edited := revision.New(&text.Editable{Text: content.String()}, redact.Off())
+	edits = slices.Insert(edits, 3, textedit.Edit{Old: "line", New: "row", All: true})
+	edits = slices.Insert(edits, 20, textedit.Edit{Old: "row", New: "ROW", All: true})
+	edited := textedit.New(&text.Editable{Text: content.String()}, redact.Off())
 	if made, err := edited.Replace(t.Context(), edits, 1<<20); made != len(edits) || edited.Text() != want.String() {
 		t.Errorf("%d edits were made: %v", made, err)
 	}
@@ -162,13 +162,13 @@ func BenchmarkEditsToALargeFile(b *testing.B) {
 		fmt.Fprintf(&content, "\tsettings.value_%07d = compute(%d)\r\n", n, n)
 	}
 	for _, count := range []int{1, 1000} {
-		var edits []revision.Edit
+		var edits []textedit.Edit
 		for n := range count {
-			edits = append(edits, revision.Edit{Old: fmt.Sprintf("settings.value_%07d =", n*200), New: "\n_ ="})
+			edits = append(edits, textedit.Edit{Old: fmt.Sprintf("settings.value_%07d =", n*200), New: "\n_ ="})
 		}
 		b.Run(strconv.Itoa(count), func(b *testing.B) {
 			for b.Loop() {
-				if _, err := revision.New(&text.Editable{Text: content.String()}, redact.Off()).Replace(b.Context(), edits, 20<<20); err != nil {
+				if _, err := textedit.New(&text.Editable{Text: content.String()}, redact.Off()).Replace(b.Context(), edits, 20<<20); err != nil {
 					b.Fatal(err)
 				}
 			}

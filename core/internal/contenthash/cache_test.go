@@ -1,4 +1,4 @@
-package hashed
+package contenthash
 
 import (
 	"fmt"

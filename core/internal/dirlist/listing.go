@@ -1,6 +1,6 @@
-// Package listing works things out from a held folder's entries, and remembers
+// Package dirlist works things out from a held folder's entries, and remembers
 // them in a [statcache.Cache] while the folder does not change. It applies no rules.
-package listing
+package dirlist
 
 import (
 	"cmp"

@@ -1,5 +1,5 @@
-// Package known has the paths that the system gives every process.
-package known
+// Package knownpaths has the paths that the system gives every process.
+package knownpaths
 
 import (
 	"os"

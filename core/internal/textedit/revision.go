@@ -1,9 +1,9 @@
-// Package revision applies a client's edits to a file's text without showing or damaging the secrets in it.
+// Package textedit applies a client's edits to a file's text without showing or damaging the secrets in it.
 //
 // Edits are matched against the masked text (revision.go). replace.go turns an
 // old and a new text into splices, candidates.go makes that quick for many
 // edits, and nomatch.go explains an edit that matches nowhere.
-package revision
+package textedit
 
 import (
 	"iter"

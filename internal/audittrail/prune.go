@@ -1,4 +1,4 @@
-package trail
+package audittrail
 
 import (
 	"errors"

@@ -1,4 +1,4 @@
-package trail_test
+package audittrail_test
 
 import (
 	"context"
@@ -13,8 +13,8 @@ import (
 	"github.com/hostkeep/hostkeep/adapters/journal"
 	"github.com/hostkeep/hostkeep/adapters/statedir"
 	"github.com/hostkeep/hostkeep/core/audit"
+	"github.com/hostkeep/hostkeep/internal/audittrail"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
-	"github.com/hostkeep/hostkeep/internal/trail"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -66,14 +66,14 @@ func (l *logFile) Deliver(_ context.Context, lines []ports.Forwarded) error {
 	return nil
 }
 
-func (c *chain) against(collected *logFile) (trail.Summary, error) {
-	witness, err := trail.ReadWitness(strings.NewReader(collected.String()))
+func (c *chain) against(collected *logFile) (audittrail.Summary, error) {
+	witness, err := audittrail.ReadWitness(strings.NewReader(collected.String()))
 	testkit.Must(c.t, err)
-	return trail.Verify(c.journal, c.store, witness)
+	return audittrail.Verify(c.journal, c.store, witness)
 }
 
-func (c *chain) forwarder(to *logFile) *trail.Forwarder {
-	return &trail.Forwarder{Journal: c.journal, Store: c.store, Collector: to, Address: "collector"}
+func (c *chain) forwarder(to *logFile) *audittrail.Forwarder {
+	return &audittrail.Forwarder{Journal: c.journal, Store: c.store, Collector: to, Address: "collector"}
 }
 
 func TestARewrittenJournalShowsAgainstTheCollectorsCopy(t *testing.T) {
@@ -95,7 +95,7 @@ func TestARewrittenJournalShowsAgainstTheCollectorsCopy(t *testing.T) {
 	other.now = other.now.Add(time.Second)
 	other.fill(6)
 	exposed := func(forged *chain, want string) {
-		if _, err := trail.Verify(forged.journal, forged.store, nil); err != nil {
+		if _, err := audittrail.Verify(forged.journal, forged.store, nil); err != nil {
 			t.Errorf("by itself the forged journal gave %v", err)
 		}
 		if _, err := forged.against(collected); err == nil || !strings.Contains(err.Error(), want) {
@@ -117,7 +117,7 @@ func TestPrunedDaysVerifyAndRemovedOnesDoNot(t *testing.T) {
 		c.now = start.AddDate(0, 0, n/2)
 		log.Append(audit.Record{Client: fmt.Sprint("client", n%2), Tool: "read_file", Outcome: audit.OK})
 	}
-	pruner := trail.Pruner{Journal: days, Store: c.store, Log: log, Now: c.clock}
+	pruner := audittrail.Pruner{Journal: days, Store: c.store, Log: log, Now: c.clock}
 	behind := pruner
 	behind.Forwarder = c.forwarder(nil)
 	if _, err := behind.Prune(start.AddDate(0, 0, 2)); err == nil {
@@ -128,11 +128,11 @@ func TestPrunedDaysVerifyAndRemovedOnesDoNot(t *testing.T) {
 			t.Fatalf("removed %d, %v", removed, err)
 		}
 	}
-	if summary, err := trail.Verify(days, c.store, nil); err != nil || summary.Pruned != 4 || summary.Records != 8 {
+	if summary, err := audittrail.Verify(days, c.store, nil); err != nil || summary.Pruned != 4 || summary.Records != 8 {
 		t.Errorf("got %+v, %v", summary, err)
 	}
 	var selected []uint64
-	for record := range trail.Select(t.Context(), days, trail.Filter{Since: start.AddDate(0, 0, 3), Client: "client1", Tool: "read_file"}) {
+	for record := range audittrail.Select(t.Context(), days, audittrail.Filter{Since: start.AddDate(0, 0, 3), Client: "client1", Tool: "read_file"}) {
 		selected = append(selected, record.Seq)
 	}
 	if !slices.Equal(selected, []uint64{8, 10}) {
@@ -140,7 +140,7 @@ func TestPrunedDaysVerifyAndRemovedOnesDoNot(t *testing.T) {
 	}
 
 	testkit.Must(t, days.RemoveBefore("2026-01-04"))
-	if _, err := trail.Verify(days, c.store, nil); err == nil || !strings.HasPrefix(err.Error(), "2026-01-04.jsonl, line 1") {
+	if _, err := audittrail.Verify(days, c.store, nil); err == nil || !strings.HasPrefix(err.Error(), "2026-01-04.jsonl, line 1") {
 		t.Errorf("a day that was removed by hand gave %v", err)
 	}
 	if _, err := pruner.Prune(c.now); err == nil {
@@ -155,7 +155,7 @@ func BenchmarkMillionRecords(b *testing.B) {
 		c.fill(records, audit.Use{Path: "a"})
 		b.Run(fmt.Sprint("verify/", records), func(b *testing.B) {
 			for b.Loop() {
-				_, err := trail.Verify(c.journal, c.store, nil)
+				_, err := audittrail.Verify(c.journal, c.store, nil)
 				testkit.Must(b, err)
 			}
 		})

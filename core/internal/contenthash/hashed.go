@@ -1,6 +1,6 @@
-// Package hashed identifies a file by its content (hashed.go), and caches what was parsed from it (cache.go).
+// Package contenthash identifies a file by its content (hashed.go), and caches what was parsed from it (cache.go).
 // Sizes and times can miss a change, and hashing takes a small part of the time that parsing does.
-package hashed
+package contenthash
 
 import (
 	"cmp"

@@ -1,8 +1,8 @@
-// Package trail is the owner's side of the audit trail that package audit writes.
+// Package audittrail is the owner's side of the audit trail that package audit writes.
 //
 // Read select.go for listing records, verify.go and witness.go for checking the
 // chain, forward.go for copying it to a collector, and prune.go for removing old days.
-package trail
+package audittrail
 
 import (
 	"cmp"
