@@ -61,7 +61,10 @@ func narrowWrites(in *project.Project, writes []string) (narrowed []string) {
 func (l *Library) bind(of Listed, in *project.Project, name string, task tasks.Definition) (*tasks.Task, error) {
 	name = of.ID + "/" + name
 	definition := task
-	definition.Env = system.EnvFromHome(task.Env)
+	// Stored grants hold a hash of the definition's JSON, in which a missing env is null and not {}.
+	if task.Env != nil {
+		definition.Env = system.EnvFromHome(task.Env)
+	}
 	definition.Reads = nil
 	definition.AlwaysAsk = true
 	definition.Origin = fmt.Sprintf("pack %s (installation %s)", of.ID, of.installation)

@@ -3,6 +3,7 @@ package packs_test
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/approval"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/lib/digest"
 	"github.com/hostkeep/hostkeep/internal/packs"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 	"github.com/hostkeep/hostkeep/ports"
@@ -54,6 +56,16 @@ func TestACommandIsApprovedPerPackAndHashEvenUnderAuto(t *testing.T) {
 	if r.allowed(approval.Once, kitTask); (<-r.machine.started).Private == first.Private {
 		t.Error("it inherits the other's home and cache")
 	}
+}
+
+func TestAStoredGrantStillFitsItsCommand(t *testing.T) {
+	r := newRig(t)
+	r.install(head + "tasks: {t: {run: [print]}}")
+	_, shown := r.Asked("run_task", kitTask)
+	origin := regexp.MustCompile(`pack kit \(installation \w+\)`).FindString(strings.Join(shown.Details, "\n"))
+	stored := `{"Description":"","Run":["print"],"Params":{},"Timeout":120000000000,"Env":null,"Reads":null,"Writes":null,` +
+		`"Reveal":null,"Network":false,"Unconfined":false,"AlwaysAsk":true,"Origin":"` + origin + `"}`
+	contains(t, shown.Subject, "task kit/t "+digest.Of("kit/t", stored)[:32])
 }
 
 func TestADisabledPackRunsNothingAndItsRunsEnd(t *testing.T) {
