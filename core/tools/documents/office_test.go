@@ -203,6 +203,10 @@ func TestAnOpenDocumentReadsAsItIsShown(t *testing.T) {
 	expect(t, "minutes.odt", minutes, "## Minutes\n\nWe met  twice[^1]\n\na) roof\n    - tiles\nb) door\n\n|  |  | Sum |\n| --- | --- | --- |\n\n[^1]: In May.\n")
 }
 
+func TestAnOpenDocumentKeepsItsWideSpaces(t *testing.T) {
+	expect(t, "form.odt", odt("<text:p>氏名\u3000\u3000山田\n  太郎</text:p>"), "氏名\u3000\u3000山田 太郎\n")
+}
+
 const notebook = `{"metadata": {"language_info": {"name": "python"}}, "cells": [
 	{"cell_type": "markdown", "source": "![](data:image/png;base64,AAAA)"},
 	{"cell_type": "code", "source": ["a\n", "b"], "outputs": [

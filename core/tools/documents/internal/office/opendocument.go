@@ -264,10 +264,11 @@ func (d *openDocument) inline(parent *element) string {
 	})
 }
 
-// collapse makes each run of white space one space, as the format says.
+// collapse makes each run of white space one space, as the format says. To the format, a wide or no-break space is text.
 func collapse(text string) string {
+	isSpace := func(r rune) bool { return r == ' ' || r == '\t' || r == '\r' || r == '\n' }
 	// The dots keep a space at either end.
-	guarded := markdown.OneLine("." + text + ".")
+	guarded := strings.Join(strings.FieldsFunc("."+text+".", isSpace), " ")
 	return guarded[1 : len(guarded)-1]
 }
 
