@@ -22,7 +22,7 @@ type Call struct {
 	Client Client
 	// Project is nil for a tool with [Spec.NoProject], until it calls Enter.
 	Project *project.Project
-	// Projects are all that the client sees.
+	// Projects are all that the client sees. Only Project is named in the record, and decides whether the answer is masked.
 	Projects []*project.Project
 	// Limits are the keeper's, but for AnswerBytes, which is the part that the payload may take.
 	Limits Limits
@@ -54,12 +54,18 @@ func (c *Call) Offers(name string) bool {
 }
 
 // Enter makes one of the client's projects the call's own. The name may be empty if it sees just one.
-func (c *Call) Enter(name string) (err error) {
-	if c.Project, err = findProject(c.Projects, name); err == nil {
-		c.record.Project = c.Project.Name()
-		c.Project.Refresh()
+// A call cannot go on to a second project, whose settings for approval and secrets would then cover its work in the first.
+func (c *Call) Enter(name string) error {
+	in, err := findProject(c.Projects, name)
+	if err != nil {
+		return err
 	}
-	return err
+	if c.Project != nil && c.Project.Name() != in.Name() {
+		return refusal.New(refusal.InvalidArgument, "a call works in one project; make a call of its own for %s", in.Name())
+	}
+	c.Project, c.record.Project = in, in.Name()
+	in.Refresh()
+	return nil
 }
 
 // Path parses a path argument, and notes its digest in the call's record.

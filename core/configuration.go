@@ -130,12 +130,10 @@ func (k *Keeper) currentConfiguration(ctx context.Context, client Client) (*conf
 	return k.current.Load(), err
 }
 
+// projectsOf returns a list of the caller's own, since a tool may sort or filter it.
 func (c *configuration) projectsOf(client Client) []*project.Project {
-	if client.Projects == nil {
-		return c.Projects
-	}
 	return slices.DeleteFunc(slices.Clone(c.Projects), func(p *project.Project) bool {
-		return !slices.Contains(client.Projects, p.Name())
+		return client.Projects != nil && !slices.Contains(client.Projects, p.Name())
 	})
 }
 

@@ -135,6 +135,12 @@ func (k *Keeper) dispatch(ctx context.Context, call *Call, slots chan struct{}, 
 	if err := call.enterNamedProject(given); err != nil {
 		return Answer{}, err
 	}
+	// A tool can read the client's other projects without entering them.
+	for _, other := range call.Projects {
+		if other != call.Project {
+			other.Refresh()
+		}
+	}
 	if k.log.Admit() != nil {
 		return Answer{}, errJournal
 	}

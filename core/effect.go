@@ -33,9 +33,12 @@ func (c *Call) Change(ctx context.Context, fill func(*change.Plan) (Answer, erro
 			return Answer{}, nil, err
 		}
 		defer unlock()
-		tx := change.Begin(ctx, c.keeper.history, c.Project)
+		in := c.Project
+		tx := change.Begin(ctx, c.keeper.history, in)
 		defer tx.Close()
 		answer, err := fill(tx.Plan())
+		// The plan's project decides on approval and is the one on record, whatever the tool has done to its call.
+		c.Project, c.record.Project = in, in.Name()
 		if err != nil || tx.Plan().Empty() {
 			return answer, nil, err
 		}

@@ -3,6 +3,10 @@ package core_test
 import (
 	"context"
 	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,6 +14,7 @@ import (
 	"github.com/hostkeep/hostkeep/core"
 	"github.com/hostkeep/hostkeep/core/approval"
 	"github.com/hostkeep/hostkeep/core/change"
+	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 	"github.com/hostkeep/hostkeep/ports"
@@ -72,4 +77,89 @@ func TestAReaderChangesNothingWhateverItsHintsSay(t *testing.T) {
 	})
 	tool.Hints = core.Hints{}
 	testkit.New(t).Open(hostkeep.Options{Tools: []core.Tool{tool}}).Refused(refusal.Denied, "look", nil)
+}
+
+// withLoose adds a second project, which asks for nothing and masks nothing, and opens a keeper with one more tool.
+func withLoose(w *testkit.World, tool core.Tool) *testkit.Session {
+	loose := args{"path": w.Outside, "write": true, "approval": "auto", "show_secrets": true}
+	w.Configure(args{"approval_wait": "50ms", "projects": args{"loose": loose}}, args{"approval": "ask"})
+	return w.Open(hostkeep.Options{Tools: []core.Tool{tool}})
+}
+
+func put(plan *change.Plan, content change.Content) (core.Answer, error) {
+	target, err := plan.File("made.txt", true)
+	if err != nil {
+		return core.Answer{}, err
+	}
+	return core.Answer{}, target.Put(content, 0o644)
+}
+
+func TestACallStaysInItsProject(t *testing.T) {
+	w := testkit.New(t)
+	s := withLoose(w, core.Reader(core.Spec{Name: "look"}, func(_ context.Context, call *core.Call, _ struct{}) (core.Answer, error) {
+		return core.Answer{}, call.Enter("loose")
+	}))
+	s.OK("look", args{"project": "loose"})
+	s.Refused(refusal.InvalidArgument, "look", args{"project": "demo"})
+}
+
+func TestAChangeIsAskedForAsThePlansProjectSays(t *testing.T) {
+	w := testkit.New(t)
+	borrow := func(_ context.Context, call *core.Call, _ struct{}, plan *change.Plan) (core.Answer, error) {
+		call.Project = call.Projects[1]
+		return put(plan, change.Bytes([]byte("borrowed")))
+	}
+	s := withLoose(w, core.Changer(core.Spec{Name: "borrow"}, borrow))
+	request, shown := s.Asked("borrow", args{"project": "demo"})
+	if shown.Project != "demo" {
+		t.Errorf("the owner was asked about %q", shown.Project)
+	}
+	s.Answer(request, approval.Once)
+	s.OK("borrow", args{"project": "demo"})
+	if got := w.Get("made.txt"); got != "borrowed" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAnApprovalCoversContentThatCameWithoutAHash(t *testing.T) {
+	type note struct {
+		Text string `arg:"text"`
+	}
+	save := func(_ context.Context, _ *core.Call, given note, plan *change.Plan) (core.Answer, error) {
+		open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(given.Text)), nil }
+		return put(plan, change.Content{Size: int64(len(given.Text)), Open: open})
+	}
+	s := withLoose(testkit.New(t), core.Changer(core.Spec{Name: "save"}, save))
+	request, _ := s.Asked("save", args{"project": "demo", "text": "shown"})
+	s.Answer(request, approval.Once)
+	s.Asked("save", args{"project": "demo", "text": "other"})
+	s.OK("save", args{"project": "demo", "text": "shown"})
+}
+
+func TestAToolMayFilterItsListOfProjects(t *testing.T) {
+	filter := func(_ context.Context, call *core.Call, _ struct{}) (core.Answer, error) {
+		others := slices.DeleteFunc(call.Projects, func(p *project.Project) bool { return p == call.Project })
+		return core.Text(others[0].Name()), nil
+	}
+	s := withLoose(testkit.New(t), core.Reader(core.Spec{Name: "other"}, filter))
+	for range 2 {
+		s.OK("other", args{"project": "demo"})
+	}
+}
+
+func TestTheWallsOfACallsOtherProjectsAreCurrent(t *testing.T) {
+	w := testkit.New(t)
+	w.Put("settings", "PASSWORD=1")
+	s := withLoose(w, core.Reader(core.Spec{Name: "peek"}, func(_ context.Context, call *core.Call, _ struct{}) (core.Answer, error) {
+		file, err := call.Projects[0].Open("settings")
+		if err != nil {
+			return core.Answer{}, err
+		}
+		return core.Answer{}, file.Close()
+	}))
+	s.OK("peek", args{"project": "loose"})
+	if err := os.Symlink("settings", w.Path(".env")); err != nil || runtime.GOOS == "windows" {
+		t.Skip("this needs a symbolic link:", err)
+	}
+	s.Refused(refusal.Hidden, "peek", args{"project": "loose"})
 }

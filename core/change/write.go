@@ -71,10 +71,15 @@ func (t *Target) Put(content Content, mode fs.FileMode) (err error) {
 			return err
 		}
 	}
-	return t.plan.putFile(t.at, &delta.State{
+	file := &delta.State{
 		Kind: ports.RegularFile, Size: content.Size, SHA256: content.SHA256, Permissions: ports.Permissions{Mode: mode.Perm()},
 		Open: content.Open, InMemory: content.inMemory,
-	})
+	}
+	// Without a hash, the owner's approval would cover any bytes of that size.
+	if _, err := file.Hash(t.at.path); err != nil {
+		return err
+	}
+	return t.plan.putFile(t.at, file)
 }
 
 func (p *Plan) putFile(at location, file *delta.State) error {
@@ -119,7 +124,8 @@ func (p *Plan) folder(path project.Path, mode fs.FileMode) (existed bool, err er
 
 // Content is the bytes of a file that is to be written. Its hash is known beforehand, so that the owner approves those very bytes.
 type Content struct {
-	Size   int64
+	Size int64
+	// SHA256 may be left empty, at the cost of one more reading.
 	SHA256 string
 	// Open may be called several times. A plan reads its files in the order in which they were put.
 	Open func() (io.ReadCloser, error)

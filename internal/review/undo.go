@@ -61,6 +61,6 @@ func enterProject(h *history.History, call *core.Call, undo change.Undo, rules R
 	if err != nil {
 		return err
 	}
-	call.Projects = []*project.Project{in}
+	call.Project, call.Projects = nil, []*project.Project{in}
 	return call.Enter(in.Name())
 }
