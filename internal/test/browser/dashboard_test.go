@@ -57,7 +57,7 @@ func usefulWidget(t *testing.T, i *internet) {
 	b.picture("Dashboard-empty")
 
 	// The test sees into a copy of the pack, which differs only in its id and the puppet.
-	pack, err := b.keeper.Packs().Library.Get("job-triage")
+	pack, err := b.keeper.Packs().Get("job-triage")
 	testkit.Must(t, err)
 	files := map[string]string{}
 	for _, name := range []string{"pack.yaml", "widget/index.html", "widget/logs.js", "widget/page.js", "widget/style.css"} {

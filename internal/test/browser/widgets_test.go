@@ -231,7 +231,7 @@ func (w widget) onClick(code string) {
 
 func (w widget) data(name string) string {
 	w.T.Helper()
-	folder, err := w.keeper.Packs().Library.DataFolder(w.id)
+	folder, err := w.keeper.Packs().DataFolder(w.id)
 	testkit.Must(w.T, err)
 	return filepath.Join(folder, name)
 }
