@@ -17,10 +17,18 @@ export function connect(listener) {
   const channel = new BroadcastChannel("live");
   let heardAt = Date.now();
   let attempt;
+  let lastState;
+  let interrupted = false;
 
   function hear(message) {
     heardAt = Date.now();
-    listener(message);
+    lastState = message.state ?? lastState;
+    if (message.silent) return listener(message);
+    // A tab that closes can report the end of its stream after the next tab's has begun,
+    // and that stream sends no state until something changes. So its heartbeat repeats the last one.
+    const resumed = interrupted && message.ended === undefined;
+    interrupted = message.ended !== undefined;
+    listener(resumed ? { state: lastState } : message);
   }
 
   async function relay(signal) {
@@ -45,6 +53,8 @@ export function connect(listener) {
   }
 
   channel.addEventListener("message", ({ data }) => hear(data));
+  // Leaving the page breaks its stream, which the other tabs need not hear of.
+  addEventListener("pagehide", () => attempt.abort());
   // A new stream starts with the whole state, which a new tab needs.
   requestLock(true);
   // The browser may have frozen the tab that holds the lock, or a tunnel may have stalled.

@@ -39,7 +39,15 @@ func TestThePageStaysLive(t *testing.T) {
 		for _, tab := range tabs {
 			tab.Go("about:blank")
 		}
-		s.ask("write_file", write("b", "1"))
+		card = s.ask("write_file", write("b", "1"))
+
+		// A closing tab's last message can arrive after the next tab's first.
+		browser.Eval[bool](s.Page, `new Promise((done) => {
+			const gone = () => !document.querySelector(".card");
+			new MutationObserver(() => gone() && done(true)).observe(document.body, {subtree: true, childList: true});
+			new BroadcastChannel("live").postMessage({ended: 0});
+		})`)
+		s.See(card, "Write b")
 
 		testkit.Must(t, s.console.Signal(syscall.SIGSTOP))
 		browser.Eval[float64](s.Page, `((now) => (Date.now = () => now() + 10000))(Date.now)()`)

@@ -26,6 +26,7 @@ type args = testkit.Map
 func spawn(t *testing.T, arguments ...string) (in io.Writer, out *bufio.Reader, process *os.Process) {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), testkit.Binary(t), arguments...)
+	command.Stderr = t.Output()
 	stdin, err := command.StdinPipe()
 	testkit.Must(t, err)
 	stdout, err := command.StdoutPipe()
