@@ -5,8 +5,8 @@ import "github.com/hostkeep/hostkeep/internal/config"
 // The configuration has a field for each key in docs/configuration.md: state_dir
 // is StateDir. A zero field takes its default, and every default is the safe one.
 type (
-	// Config is the whole configuration, with a field for each key in docs/configuration.md.
-	// Its Projects are a map of [Project] by name. To list the fields of these types, run
+	// Config is the whole configuration. Its Projects are a map of [Project] by name.
+	// To list the fields of these types, run
 	//
 	//	go doc -all github.com/hostkeep/hostkeep/internal/config
 	Config = config.Config

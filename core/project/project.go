@@ -109,9 +109,10 @@ func New(files ports.FileSystem, settings Settings) (*Project, error) {
 		return nil, fmt.Errorf("approval: %q is not ask, ask-tasks or auto", settings.Approval)
 	}
 	// An embedder on Windows may have left the syntax out.
-	windows := settings.Syntax == Windows || settings.Root != "" && settings.Root[0] != '/'
+	notPOSIX := settings.Root != "" && settings.Root[0] != '/'
+	windows := settings.Syntax == Windows || notPOSIX
 	p := &Project{settings: settings.clone(), machine: hostpath.Machine{Files: files, Windows: windows}, spellings: statcache.New(cacheBytes)}
-	if volume, _ := p.machine.Split(settings.Root); volume == "" && settings.Root != "" && settings.Root[0] != '/' {
+	if volume, _ := p.machine.Split(settings.Root); notPOSIX && volume == "" {
 		return nil, fmt.Errorf("root: %q is not an absolute path", settings.Root)
 	}
 	r := wall.Rules{Machine: p.machine, Name: settings.Name, Root: settings.Root, Tops: statcache.New(cacheBytes)}
