@@ -138,7 +138,7 @@ func (l *layout) followGitFile() error {
 // checkPointsBack checks that the work tree which the repository names is the one that it was found from.
 func (l *layout) checkPointsBack(workTree string) error {
 	machine, named := l.WorkTree.machine, l.GitDir.resolve(workTree).path
-	if workTree == "" || hostpath.Fold(named) != hostpath.Fold(l.WorkTree.path) {
+	if workTree == "" || !hostpath.SameName(named, l.WorkTree.path) {
 		return errForeign()
 	}
 	theirs, err := machine.Identify(named)
