@@ -62,7 +62,7 @@ func (p *testProject) aliases() {
 	for _, name := range []string{".env", ".ENV", ".env.", ".env ", ".env::$DATA", "ENV~1", ".e\u200cnv"} {
 		p.call("read_file", arguments{"path": name})
 	}
-	for _, name := range []string{".git", ".GIT", ".git.", ".git ", ".git::$INDEX_ALLOCATION", "GIT~1", ".p\u200cit"} {
+	for _, name := range []string{".git", ".GIT", ".git.", ".git ", ".git::$INDEX_ALLOCATION", "GIT~1", ".g\u200cit"} {
 		p.call("edit_file", arguments{"path": name + "/config", "edits": []arguments{{"old": "kept", "new": "changed"}}})
 	}
 	if !maps.Equal(before, p.tree(".")) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hostkeep/hostkeep/internal/audittrail"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 )
 
@@ -45,5 +46,22 @@ func TestAWallThatGivesWayIsReported(t *testing.T) {
 		if finding.Level != Broken || !strings.Contains(finding.Text, want) && !strings.Contains(finding.Text, "reached") {
 			t.Errorf("got %+v", finding)
 		}
+	}
+}
+
+// A misspelt alias is a name that does not exist, and would pass for a wall that holds.
+func TestTheAliasesWithAnInvisibleCharacterMeetAWall(t *testing.T) {
+	testkit.New(t)
+	last := map[string]string{}
+	finding := runCase(t.Context(), "aliases", func(c *wallCase) {
+		p := newTestProject(c)
+		p.aliases()
+		for record, err := range audittrail.Select(c.ctx, p.keeper.Journal(), audittrail.Filter{}) {
+			c.must(err)
+			last[record.Tool] = record.Outcome
+		}
+	})
+	if finding.Level != Fine || last["read_file"] != "hidden" || last["edit_file"] != "hidden" {
+		t.Errorf("got %+v, and each tool's last call ended as %v", finding, last)
 	}
 }
