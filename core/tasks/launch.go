@@ -12,6 +12,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/internal/runner"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/internal/core/history"
+	"github.com/hostkeep/hostkeep/internal/core/hostpath"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -169,9 +170,7 @@ func (l *launch) makeScratch(tree dirtree.Tree, writes []project.Path) (made boo
 }
 
 // namesFile guesses whether a missing path is meant as a file: go.sum is, and build, .cache and shop.egg-info/ are not.
-func namesFile(written string) bool {
-	return strings.LastIndexByte(written[strings.LastIndexAny(written, `/\`)+1:], '.') > 0
-}
+func namesFile(written string) bool { return strings.LastIndexByte(hostpath.Base(written), '.') > 0 }
 
 // prepare does what is left once the run is sure to start.
 func (l *launch) prepare(ctx context.Context, run string, writes []project.Path) (command ports.Command, err error) {
