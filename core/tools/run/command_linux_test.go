@@ -34,15 +34,6 @@ func sh(script string) m { return m{"command": []string{"sh", "-c", script}} }
 
 func keep(script string) m { return m{"command": []string{"sh", "-c", script}, "keep": true} }
 
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in %q", part, text)
-		}
-	}
-}
-
 func TestACommandNeverRunsUnconfined(t *testing.T) {
 	w := testkit.New(t)
 	if w.Open().Offers("run_command") {

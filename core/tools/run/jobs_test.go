@@ -182,13 +182,18 @@ func (r reply) fact(key string) string {
 	return value
 }
 
-func (w *world) has(r reply, parts ...string) reply {
-	w.Helper()
+func contains(t *testing.T, text string, parts ...string) {
+	t.Helper()
 	for _, part := range parts {
-		if !strings.Contains(string(r), part) {
-			w.Errorf("no %q in %.500q", part, r)
+		if !strings.Contains(text, part) {
+			t.Errorf("no %q in %.3000q", part, text)
 		}
 	}
+}
+
+func (w *world) has(r reply, parts ...string) reply {
+	w.Helper()
+	contains(w.T, string(r), parts...)
 	return r
 }
 
