@@ -8,6 +8,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/core/hostpath"
+	"github.com/hostkeep/hostkeep/internal/lib/section"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -57,10 +58,7 @@ func readFolder(ctx context.Context, in *project.Project, place *project.Place, 
 			if err != nil {
 				return nil, err
 			}
-			return struct {
-				io.Reader
-				io.Closer
-			}{io.NewSectionReader(file, 0, file.Info().Size), file}, nil
+			return section.ReadCloser(file, file.Info().Size), nil
 		})
 	}})
 	if err != nil {

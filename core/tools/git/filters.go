@@ -13,6 +13,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/tools/git/internal/objects"
 	"github.com/hostkeep/hostkeep/core/tools/git/internal/safegit"
+	"github.com/hostkeep/hostkeep/internal/lib/section"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -164,10 +165,7 @@ func contentOf(ctx context.Context, folder safegit.Folder, path project.Path) (c
 		if err != nil {
 			return nil, err
 		}
-		return struct {
-			io.Reader
-			io.Closer
-		}{io.NewSectionReader(file, 0, file.Info().Size), file}, nil
+		return section.ReadCloser(file, file.Info().Size), nil
 	}
 	return content, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/refusal"
 	"github.com/hostkeep/hostkeep/internal/core/history/delta"
 	"github.com/hostkeep/hostkeep/internal/core/history/handles"
+	"github.com/hostkeep/hostkeep/internal/lib/section"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -152,10 +153,7 @@ func (r *Reader) FindInTrash(file delta.Located) {
 		if err != nil {
 			return nil, errCopyGone
 		}
-		return struct {
-			io.Reader
-			io.Closer
-		}{io.NewSectionReader(opened, 0, size), opened}, nil
+		return section.ReadCloser(opened, size), nil
 	}
 }
 
