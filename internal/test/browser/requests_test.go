@@ -55,6 +55,8 @@ func TestWhatCameOfARequest(t *testing.T) {
 	t.Run("it shows its deadline, and stays readable once it has lapsed", func(t *testing.T) {
 		s := newScene(t, chromium, args{})
 		card := s.ask("write_file", write("a", "never written\n"))
+		// The number is 9 on a machine that is half a minute late.
+		s.See(card+" .progress", "Lapses in ")
 		s.See(card+" .progress", " minutes. The call has stopped waiting")
 		s.passDeadlines()
 		s.See(".empty", "1 request lapsed without an answer")
