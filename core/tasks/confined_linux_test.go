@@ -91,7 +91,7 @@ func TestAConfinedTaskReadsNoSecret(t *testing.T) {
 		script := "cat a node_modules/x/ca.pem ../sibling/b .env deep/* .git/config ../home/notes ../state/note ../config.yaml " +
 			"../sibling/.env ../sibling/deps/a.pem ../sibling/vendor/deps/a.pem"
 		reply := run(sh(script, m{"reveal": []string{"node_modules"}, "reads": []string{filepath.Join(w.Base, "sibling"), w.State, w.ConfigFile}}))
-		contains(t, reply.Text(), "visible\nneeded\nlent\n", "reveal: [/.env, ")
+		testkit.Contains(t, reply.Text(), "visible\nneeded\nlent\n", "reveal: [/.env, ")
 		if strings.Contains(reply.Text(), testkit.Secret) || strings.Contains(reply.Text(), "projects") {
 			t.Errorf("got %s", reply.Text())
 		}
@@ -139,7 +139,7 @@ func TestALinkedProgramInTheProjectOpensNothing(t *testing.T) {
 				t.Errorf("got %s", reply.Text())
 			}
 		}
-		contains(t, run(m{"run": []string{w.Path("../outside/bin/tool")}}).Text(), testkit.Secret)
+		testkit.Contains(t, run(m{"run": []string{w.Path("../outside/bin/tool")}}).Text(), testkit.Secret)
 	})
 }
 
@@ -182,7 +182,7 @@ func TestProtectedPathsThatATaskCreatesAreSetAside(t *testing.T) {
 		w.Put("out/old/.exrc", "")
 		w.Put("out/new/keep", "")
 		reply := run(sh("cd out/new; mkdir -p .git .github/workflows; touch .git/HEAD .MCP.json plain", inPlace("out")))
-		contains(t, reply.Text(), "protected paths appeared", "out/new/.MCP.json")
+		testkit.Contains(t, reply.Text(), "protected paths appeared", "out/new/.MCP.json")
 		want := ".vscode .vscode/mine out out/new out/new/.MCP.json! out/new/.git!.hidden out/new/.git!.hidden/HEAD! out/new/.github out/new/.github/workflows! " +
 			"out/new/keep out/new/plain out/old out/old/.exrc"
 		if got := strings.Join(setAside(t, w), " "); got != want {
@@ -194,7 +194,7 @@ func TestProtectedPathsThatATaskCreatesAreSetAside(t *testing.T) {
 func TestARepositoryWhoseNameHasNoRoomForTheMarkLosesItsHead(t *testing.T) {
 	w, name := testkit.New(t), strings.Repeat("a", 250)+".git"
 	w.Configure(nil, m{"tasks": m{"t": sh("mkdir "+name+"; touch "+name+"/HEAD", inPlace("."))}})
-	contains(t, openAt(t, w, ports.ConfinementFull).OK("run_task", m{"task": "t"}).Text(), "could not be set aside: "+name)
+	testkit.Contains(t, openAt(t, w, ports.ConfinementFull).OK("run_task", m{"task": "t"}).Text(), "could not be set aside: "+name)
 	if got := setAside(t, w); !slices.Equal(got, []string{name, name + "/HEAD!"}) {
 		t.Errorf("got %q", got)
 	}
@@ -216,11 +216,11 @@ func TestAScriptThatCannotStartSaysWhy(t *testing.T) {
 	atEachLevel(t, func(t *testing.T, w *testkit.World, run func(m) testkit.Reply) {
 		task := m{"run": []string{"./ci/script"}}
 		w.Put("ci/script", "#!/bin/sh\n")
-		contains(t, run(task).Text(), "ci/script", "missing from the project or not executable")
+		testkit.Contains(t, run(task).Text(), "ci/script", "missing from the project or not executable")
 		for content, cause := range map[string]string{"#!/bin/sh\r\n": "CRLF", "\uFEFF#!/bin/sh\n": "byte order mark", "true\n": "#!"} {
 			w.Put("ci/script", content)
 			testkit.Must(t, os.Chmod(w.Path("ci/script"), 0o755))
-			contains(t, run(task).Text(), cause)
+			testkit.Contains(t, run(task).Text(), cause)
 		}
 	})
 }
@@ -275,7 +275,7 @@ func TestOverlappingTasksDoNotVouchForEachOther(t *testing.T) {
 	second := s.OK("start_job", m{"task": "second"}).Fact("job")
 	testkit.Eventually(t, "the second runs", exists(w.Path("begun")))
 	s.OK("stop_job", m{"job": first})
-	contains(t, s.OK("job_output", m{"job": second, "wait_seconds": 50}).Text(), "exit_code: 0")
+	testkit.Contains(t, s.OK("job_output", m{"job": second, "wait_seconds": 50}).Text(), "exit_code: 0")
 	if exists(w.Path(".vscode"))() {
 		t.Error("the second task's .vscode stayed")
 	}
@@ -314,7 +314,7 @@ func TestAProtectedPathIsSetAsideWhereverItsFolderWasMoved(t *testing.T) {
 			}
 			// Some kernels refuse the write in a folder that has left its mount.
 			if name != "a folder inside" {
-				contains(t, told, c.ends+"/.vscode")
+				testkit.Contains(t, told, c.ends+"/.vscode")
 			}
 		})
 	}
@@ -433,7 +433,7 @@ func TestTheRecipesWorkAtBothLevels(t *testing.T) {
 						testkit.Must(t, err)
 						processes = warmCache{processes.(ports.Drafter), processes, cache}
 					}
-					contains(t, w.Open(hostkeep.Options{Processes: processes}).OK("run_task", m{"task": name}).Text(), c.want, "exit_code: 0")
+					testkit.Contains(t, w.Open(hostkeep.Options{Processes: processes}).OK("run_task", m{"task": name}).Text(), c.want, "exit_code: 0")
 				})
 			}
 		})

@@ -73,11 +73,11 @@ func finished(s *testkit.Session, job m) testkit.Reply {
 func TestOnlyWhatLiesInATasksWritesLands(t *testing.T) {
 	w, s, first := drafted(t, sh("set -e; touch 0.o; for f in src/a docs/c new; do echo x > $f; done; rm src/b; : >> .gitignore; exit 3", writes("src")), m{"write": false})
 	reply := s.OK("run_task", runT)
-	contains(t, reply.Text(), "exit_code: 3", "changed src/a\n", "deleted src/b\n", "writes do not cover it: docs/c, new, 0.o")
+	testkit.Contains(t, reply.Text(), "exit_code: 3", "changed src/a\n", "deleted src/b\n", "writes do not cover it: docs/c, new, 0.o")
 	want := with(first, "src/a", "x\n")
 	delete(want, "src/b")
 	wantTree(t, w, want)
-	contains(t, s.OK("list_changes", nil).Text(), "task t")
+	testkit.Contains(t, s.OK("list_changes", nil).Text(), "task t")
 	if !slices.ContainsFunc(w.Records(), func(r audit.Record) bool { return r.Event == "task_change" && r.Ref == reply.Fact("change") }) {
 		t.Error("the change is not on record")
 	}
@@ -100,7 +100,7 @@ func TestNoGuardedNameLands(t *testing.T) {
 	w.Put(".git/HEAD", "ref: refs/heads/main\n")
 	first := testkit.Snapshot(t, w.Root)
 	reply := s.OK("run_task", runT)
-	contains(t, reply.Text(), "did not land: .claude, .docker, .npmrc, .vscode, git, src/.git, src/.github, src/HEAD, src/x.pem\n")
+	testkit.Contains(t, reply.Text(), "did not land: .claude, .docker, .npmrc, .vscode, git, src/.git, src/.github, src/HEAD, src/x.pem\n")
 	if target, _ := os.Readlink(w.Path("fine")); target != "/etc/passwd" {
 		t.Errorf("the link leads to %q", target)
 	}
@@ -115,7 +115,7 @@ func TestAnyNameLandsAndAddsNoLineToTheAnswer(t *testing.T) {
 	if strings.Count(reply.Text(), "\nchange: ") != 1 || w.Get("a\nchange: 1")+w.Get("c\\d")+w.Get(" ")+w.Get("-e")+w.Get("b\xff") != "xxxxx" {
 		t.Errorf("got %s", reply.Text())
 	}
-	contains(t, reply.Text(), "did not land: .hostkeep-1.tmp")
+	testkit.Contains(t, reply.Text(), "did not land: .hostkeep-1.tmp")
 	s.OK("undo_change", m{"change": reply.Fact("change")})
 	wantTree(t, w, first)
 }
@@ -160,7 +160,7 @@ func TestWhatOthersDidMeanwhileIsNeverOverwritten(t *testing.T) {
 			resume()
 			want, reply := with(first, c.saved, "the owner's"), finished(s, job)
 			if c.conflict {
-				contains(t, reply.Text(), "conflict: ", "someone else has changed "+c.saved)
+				testkit.Contains(t, reply.Text(), "conflict: ", "someone else has changed "+c.saved)
 			} else {
 				want["docs/c"] = "x\n"
 			}
@@ -219,7 +219,7 @@ func TestPackagesLandWholeInScratchAndAreNotUndone(t *testing.T) {
 	w, s, _ := drafted(t, sh(install, writes(".")), m{"scratch": []string{"deps", "**/cache"}})
 	w.Put("deps/old", "never copied")
 	reply := s.OK("run_task", runT)
-	contains(t, reply.Text(), "changed src/a\n", "created pkg/y\n", "as they are: 8", "did not land: deps/p/.env, deps/p/.git")
+	testkit.Contains(t, reply.Text(), "changed src/a\n", "created pkg/y\n", "as they are: 8", "did not land: deps/p/.env, deps/p/.git")
 	want := with(testkit.Snapshot(t, w.Root), "src/a", "first\n")
 	delete(want, "pkg/y")
 	s.OK("undo_change", m{"change": reply.Fact("change")})
@@ -281,7 +281,7 @@ func TestAFoldersModeLandsButOpensNoWayToWhatIsGuarded(t *testing.T) {
 	w, s, _ := drafted(t, sh("chmod 777 src keys .github; chmod 700 docs", writes(".")))
 	closed := modeOf(w, "keys")
 	reply := s.OK("run_task", runT)
-	contains(t, reply.Text(), "changed docs, src\n", "did not land: .github, keys")
+	testkit.Contains(t, reply.Text(), "changed docs, src\n", "did not land: .github, keys")
 	if got := [...]fs.FileMode{modeOf(w, "src"), modeOf(w, "docs"), modeOf(w, "keys")}; got != [...]fs.FileMode{0o777, 0o700, closed} {
 		t.Errorf("the modes are %v", got)
 	}
@@ -349,7 +349,7 @@ func TestALiveTaskSeesEditsAndHasRoomForCaches(t *testing.T) {
 
 func TestADraftThatWouldFillTheProjectsDiskIsRefused(t *testing.T) {
 	w, s, first := drafted(t, sh("echo x > src/a; truncate -s 5G holes", writes(".")))
-	contains(t, s.Refused(refusal.TooLarge, "run_task", runT).Text(), "limits.unpacked_bytes")
+	testkit.Contains(t, s.Refused(refusal.TooLarge, "run_task", runT).Text(), "limits.unpacked_bytes")
 	wantTree(t, w, first)
 }
 
@@ -359,7 +359,7 @@ func TestAProjectWithAnotherUsersFileIsWrittenInPlace(t *testing.T) {
 		t.Skip("only root can give a file away")
 	}
 	reply := s.OK("run_task", runT)
-	contains(t, reply.Text(), "it ran on the real files", "src/b belongs to another user")
+	testkit.Contains(t, reply.Text(), "it ran on the real files", "src/b belongs to another user")
 	s.OK("undo_change", m{"change": reply.Fact("change")})
 	wantTree(t, w, first)
 }

@@ -57,7 +57,7 @@ func TestNothingLandsOfATaskThatPassesALimit(t *testing.T) {
 	w := testkit.New(t)
 	grow := "while head -c 1M /dev/zero >> big; do sleep 0.05; done"
 	w.Configure(m{"limits": m{"task_disk_bytes": 2 << 20}}, m{"tasks": m{"t": sh(grow, m{"writes": []string{"."}})}})
-	contains(t, openAt(t, w, ports.ConfinementFull).Refused(refusal.TooLarge, "run_task", m{"task": "t"}).Text(), "limits.task_disk_bytes")
+	testkit.Contains(t, openAt(t, w, ports.ConfinementFull).Refused(refusal.TooLarge, "run_task", m{"task": "t"}).Text(), "limits.task_disk_bytes")
 	if left := testkit.Snapshot(t, w.Root); left["big"] != "" {
 		t.Error("the file landed")
 	}

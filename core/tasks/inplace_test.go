@@ -47,7 +47,7 @@ func TestWithNoDraftATaskIsUndoneInAReadOnlyProject(t *testing.T) {
 		w.Put("same", "same\n")
 		w.Put("made/b", "")
 	})
-	contains(t, reply.Text(), "note: changed a\nnote: created made/b\n", "may include what others saved")
+	testkit.Contains(t, reply.Text(), "note: changed a\nnote: created made/b\n", "may include what others saved")
 	s.OK("undo_change", m{"change": reply.Fact("change")})
 	wantTree(t, w, first)
 	if again := run(func() {}); again.Fact("change")+again.Fact("note") != "" {
@@ -88,7 +88,7 @@ func TestWithNoDraftHostkeepsOwnChangesAreLeftOut(t *testing.T) {
 		w.Put("both", "the task's")
 		w.Put("new/moved", "the task's")
 	})
-	contains(t, reply.Text(), "note: changed both, new/moved\nnote: it ran")
+	testkit.Contains(t, reply.Text(), "note: changed both, new/moved\nnote: it ran")
 	s.OK("undo_change", m{"change": reply.Fact("change")})
 	wantTree(t, w, want)
 }
@@ -107,8 +107,8 @@ func TestWithNoDraftWhatIsNotKeptStaysAndIsNamed(t *testing.T) {
 		want = testkit.Snapshot(t, w.Root)
 		w.Put("small", "new")
 	})
-	contains(t, reply.Text(), "changed small", "limits.undo_bytes: large")
-	contains(t, s.OK("undo_change", m{"change": reply.Fact("change")}).Text(), "protected: .exrc")
+	testkit.Contains(t, reply.Text(), "changed small", "limits.undo_bytes: large")
+	testkit.Contains(t, s.OK("undo_change", m{"change": reply.Fact("change")}).Text(), "protected: .exrc")
 	wantTree(t, w, want)
 	for path, content := range testkit.Snapshot(t, w.State) {
 		if strings.Contains(content, testkit.Secret) {
@@ -162,9 +162,9 @@ func TestWithNoDraftALaterRunReadsOnlyWhatChanged(t *testing.T) {
 	if opened.Load() != 0 {
 		t.Errorf("a run that changed one file opened others %d times", opened.Load())
 	}
-	contains(t, reply.Text(), "deleted busy")
+	testkit.Contains(t, reply.Text(), "deleted busy")
 	w.Open().OK("undo_change", m{"change": reply.Fact("change")})
-	contains(t, w.Get("busy"), "the second")
+	testkit.Contains(t, w.Get("busy"), "the second")
 }
 
 func TestWhereNothingConfinesAnyTaskCanBeUndone(t *testing.T) {
@@ -207,5 +207,5 @@ func TestWithNoDraftATaskSaysWhichChangesItPushedOut(t *testing.T) {
 	w.Put("b", strings.Repeat("b", 400<<10))
 	s, run := unconfined(w, m{"limits": m{"undo_bytes": 1 << 20}}, nil, hostkeep.Options{})
 	earlier := s.OK("delete_path", m{"path": "a"}).Fact("change")
-	contains(t, run(func() { w.Put("b", "short") }).Text(), "can no longer be undone (1, the largest "+earlier)
+	testkit.Contains(t, run(func() { w.Put("b", "short") }).Text(), "can no longer be undone (1, the largest "+earlier)
 }

@@ -33,14 +33,14 @@ func TestTasksAndCommandsReachOnlyTheirHosts(t *testing.T) {
 		"network: [docs.example.com] to task t":        s.OK("run_task", m{"task": "t"}),
 		"[docs.example.com] to modules.commands.hosts": s.OK("run_command", m{"command": []string{"sh", "-c", script}, "network": true}),
 	} {
-		if contains(t, reply.Text(), setting); strings.Count(reply.Payload(), "greetings") != 1 {
+		if testkit.Contains(t, reply.Text(), setting); strings.Count(reply.Payload(), "greetings") != 1 {
 			t.Errorf("got %s", reply.Text())
 		}
 	}
 	if lookedUp, _ := internet.Traffic(); !slices.Equal(lookedUp, []string{"example.com", "example.com"}) {
 		t.Errorf("it looked up %q", lookedUp)
 	}
-	contains(t, s.OK("run_command", m{"command": []string{curl, "-sS", "https://example.com/"}}).Text(), "it had no network")
+	testkit.Contains(t, s.OK("run_command", m{"command": []string{curl, "-sS", "https://example.com/"}}).Text(), "it had no network")
 }
 
 func TestNoTaskReachesOrTakesAConsolesPort(t *testing.T) {
@@ -64,8 +64,8 @@ func TestNoTaskReachesOrTakesAConsolesPort(t *testing.T) {
 	}})
 	// This is a second keeper, as another process would be.
 	s := openAt(t, w, ports.ConfinementFull)
-	contains(t, s.OK("run_task", m{"task": "server"}).Text(), "greetings")
-	contains(t, s.OK("run_task", m{"task": "unlisted"}).Text(), fmt.Sprintf("network: [localhost:%d]", taken))
+	testkit.Contains(t, s.OK("run_task", m{"task": "server"}).Text(), "greetings")
+	testkit.Contains(t, s.OK("run_task", m{"task": "unlisted"}).Text(), fmt.Sprintf("network: [localhost:%d]", taken))
 	if reply := s.OK("run_task", m{"task": "console"}); reply.Fact("exit_code") == "0" || !strings.Contains(reply.Text(), "never admitted") {
 		t.Errorf("got %s", reply.Text())
 	}

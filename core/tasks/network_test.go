@@ -19,7 +19,7 @@ func TestALevelThatCannotHoldAListSaysSoAndAsks(t *testing.T) {
 		if len(s.asked) != 1 || s.asked[0].Wider != "" || !s.commands[0].Sandbox.Network {
 			t.Fatalf("with %v the owner was asked %+v", settings, s.asked)
 		}
-		contains(t, strings.Join(s.asked[0].Details, "\n"), "the whole network")
+		testkit.Contains(t, strings.Join(s.asked[0].Details, "\n"), "the whole network")
 	}
 }
 

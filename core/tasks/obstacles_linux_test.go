@@ -49,7 +49,7 @@ func TestTheSettingThatANoteNamesAdmitsWhatWasMissing(t *testing.T) {
 			{m{"run": []string{".venv/bin/python"}}, "reads", "~/envs/shop"},
 			{m{"run": []string{".venv/bin/pytest"}}, "reads", "~/envs/shop"},
 		} {
-			contains(t, run(c.task).Text(), c.key+": ["+c.value+"]")
+			testkit.Contains(t, run(c.task).Text(), c.key+": ["+c.value+"]")
 			c.task[c.key] = strings.Split(c.value, ", ")
 			if reply := run(c.task); reply.Fact("exit_code") != "0" {
 				t.Errorf("%v gave %s", c.task, reply.Text())
@@ -61,7 +61,7 @@ func TestTheSettingThatANoteNamesAdmitsWhatWasMissing(t *testing.T) {
 func TestARunOnTheRealFilesIsToldWhichFolderItNeeds(t *testing.T) {
 	atEachLevel(t, func(t *testing.T, w *testkit.World, run func(m) testkit.Reply) {
 		w.Put("out/kept", "")
-		contains(t, run(sh("touch out/new", m{"live": true})).Text(), "writes: [out] to task t")
+		testkit.Contains(t, run(sh("touch out/new", m{"live": true})).Text(), "writes: [out] to task t")
 	})
 }
 
@@ -75,7 +75,7 @@ func TestNoWritesAreAdvisedThatThePartialLevelCannotGive(t *testing.T) {
 	}})
 	s := openAt(t, w, ports.ConfinementPartial)
 	for task, want := range map[string]string{"remove": "cannot make or remove coverage", "make": "cannot make or remove report", "edit": "writes: [.]"} {
-		contains(t, s.OK("run_task", m{"task": task}).Text(), want)
+		testkit.Contains(t, s.OK("run_task", m{"task": task}).Text(), want)
 	}
 }
 
@@ -85,6 +85,6 @@ func TestNoReadLeadsThroughALinkInAProject(t *testing.T) {
 		alias := filepath.Join(w.Outside, "python")
 		testkit.Must(t, os.Symlink(w.Path("chosen"), alias))
 		testkit.Must(t, os.Symlink(filepath.Join(w.Home, "keys"), w.Path("chosen")))
-		contains(t, run(sh("cat "+w.Home+"/keys/id", m{"reads": []string{alias}})).Text(), "through a link")
+		testkit.Contains(t, run(sh("cat "+w.Home+"/keys/id", m{"reads": []string{alias}})).Text(), "through a link")
 	})
 }

@@ -68,15 +68,6 @@ func (s *stand) open(w *testkit.World, task m, demo m) *testkit.Session {
 	return w.Open(hostkeep.Options{Processes: s, Approver: s})
 }
 
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in %.3000q", part, text)
-		}
-	}
-}
-
 // sameOnAllSystems skips a test under Wine, where opening a keeper is slow.
 func sameOnAllSystems(t *testing.T) {
 	t.Helper()
@@ -104,7 +95,7 @@ func TestAParameterIsOneWholeArgument(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	contains(t, s.OK("list_projects", nil).Text(), "task t (full confinement; writes nothing in the project; no network): Print things",
+	testkit.Contains(t, s.OK("list_projects", nil).Text(), "task t (full confinement; writes nothing in the project; no network): Print things",
 		"n: integer from 1 up to 9; required", `e: enum of x, -y; default "x"`)
 }
 
@@ -144,7 +135,7 @@ func TestATasksOwnSettingsComeAfterTheProjectsDefaults(t *testing.T) {
 	defaults := m{"env": m{"A": "default", "B": "default"}, "reads": []string{w.Outside}, "reveal": []string{".env"}}
 	machine.open(w, m{"run": []string{"x"}, "env": m{"B": "own"}}, m{"task_defaults": defaults}).OK("run_task", m{"task": "t"})
 	c := machine.commands[0]
-	contains(t, strings.Join(c.Env, " "), "A=default B=own")
+	testkit.Contains(t, strings.Join(c.Env, " "), "A=default B=own")
 	if !slices.Contains(c.Sandbox.Reads, w.Outside) || slices.Contains(c.Sandbox.Hidden, w.Path(".env")) {
 		t.Errorf("the sandbox is %+v", c.Sandbox)
 	}
@@ -231,9 +222,9 @@ func TestWhatCannotRunSaysWhy(t *testing.T) {
 		"missing": m{"run": []string{"absent"}},
 		"batch":   m{"run": []string{"batch", "${p}"}, "params": m{"p": m{"type": "string", "default": "x"}}},
 	}})
-	contains(t, s.Refused(refusal.Unavailable, "run_task", m{"task": "missing"}).Text(), "the program absent")
-	contains(t, s.Refused(refusal.Unavailable, "run_task", m{"task": "batch"}).Text(), "cmd.exe")
-	contains(t, s.Refused(refusal.NotFound, "run_task", m{"task": "mising"}).Text(), "did you mean missing?")
+	testkit.Contains(t, s.Refused(refusal.Unavailable, "run_task", m{"task": "missing"}).Text(), "the program absent")
+	testkit.Contains(t, s.Refused(refusal.Unavailable, "run_task", m{"task": "batch"}).Text(), "cmd.exe")
+	testkit.Contains(t, s.Refused(refusal.NotFound, "run_task", m{"task": "mising"}).Text(), "did you mean missing?")
 	if len(machine.commands) > 0 {
 		t.Error("something was started")
 	}
@@ -290,7 +281,7 @@ func TestWhenTheOwnerIsAsked(t *testing.T) {
 			}
 		}
 		if level == ports.ConfinementNone {
-			contains(t, s.OK("list_projects", nil).Text(), "full access as you")
+			testkit.Contains(t, s.OK("list_projects", nil).Text(), "full access as you")
 		}
 	}
 }
@@ -313,7 +304,7 @@ func TestAGrantCoversOneDefinitionAtOneLevel(t *testing.T) {
 		t.Errorf("other parameters: %+v after %+v", other, first)
 	}
 	secret := ask(ports.ConfinementFull, m{"env": m{"API_TOKEN": "open sesame"}}, 1)
-	contains(t, strings.Join(secret.Details, "\n"), "API_TOKEN=[redacted]")
+	testkit.Contains(t, strings.Join(secret.Details, "\n"), "API_TOKEN=[redacted]")
 	for _, other := range []ports.Proposal{secret, ask(ports.ConfinementNone, nil, 1), ask(ports.ConfinementFull, m{"network": true}, 1)} {
 		if other.Subject == first.Subject || other.Digest == first.Digest {
 			t.Errorf("%+v passes for %+v", other, first)

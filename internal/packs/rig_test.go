@@ -226,11 +226,7 @@ func (r *rig) stored() map[string]string {
 
 func contains(t *testing.T, text any, parts ...string) {
 	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(fmt.Sprint(text), part) {
-			t.Errorf("no %q in %.2000q", part, fmt.Sprint(text))
-		}
-	}
+	testkit.Contains(t, fmt.Sprint(text), parts...)
 }
 
 func refused(t *testing.T, err error, code refusal.Code) {

@@ -54,7 +54,7 @@ func TestACommandSeesNoSecretAndKeepsNothing(t *testing.T) {
 	args := sh(`echo $GREETING '${x}' > a; cat a ../.env ../../outside/secret.txt; exit 3`)
 	args["directory"] = "src"
 	reply := s.OK("run_command", args)
-	contains(t, reply.Text(), "hello ${x}\n", "exit_code: 3", "thrown away, as keep was not set: src/a")
+	testkit.Contains(t, reply.Text(), "hello ${x}\n", "exit_code: 3", "thrown away, as keep was not set: src/a")
 	if strings.Contains(reply.Text(), testkit.Secret) || !maps.Equal(first, testkit.Snapshot(t, w.Root)) {
 		t.Errorf("got %s", reply.Text())
 	}
@@ -72,7 +72,7 @@ func TestACommandsProgramBringsItsLibrariesAndNotItsSettings(t *testing.T) {
 	}
 	w.Configure(on, nil)
 	s := w.OpenWithDrafts()
-	contains(t, s.OK("run_command", m{"command": []string{"runtime"}}).Text(), "a library")
+	testkit.Contains(t, s.OK("run_command", m{"command": []string{"runtime"}}).Text(), "a library")
 	if got := s.OK("run_command", m{"command": []string{"cloud"}}).Text(); !strings.HasPrefix(got, "started") || strings.Contains(got, testkit.Secret) {
 		t.Errorf("got %s", got)
 	}
@@ -116,11 +116,11 @@ func TestAWrongCommandSaysWhatToDo(t *testing.T) {
 func TestKeepObeysTheWriteSettingAndScope(t *testing.T) {
 	w, s := open(t, m{"write": []string{"src"}})
 	reply := s.OK("run_command", keep("echo x > src/a; touch other"))
-	contains(t, reply.Text(), "changed src/a", "write setting does not cover it: other")
+	testkit.Contains(t, reply.Text(), "changed src/a", "write setting does not cover it: other")
 	if len(testkit.Snapshot(t, w.Root)) != 3 || w.Get("src/a") != "x\n" {
 		t.Errorf("got %q", testkit.Snapshot(t, w.Root))
 	}
-	contains(t, s.OK("list_changes", nil).Text(), "command sh -c echo x")
+	testkit.Contains(t, s.OK("list_changes", nil).Text(), "command sh -c echo x")
 	s.OK("undo_change", m{"change": reply.Fact("change")})
 	s.As(core.Client{Name: "key", Scopes: []core.Scope{"commands"}}).Refused(refusal.ReadOnly, "run_command", keep("echo x > src/a"))
 	if w.Get("src/a") != "first\n" {
@@ -147,7 +147,7 @@ func TestTheOwnerApprovesTheVeryDraftThatLands(t *testing.T) {
 	if len(written) != 17 || !strings.Contains(output, written) || !slices.Equal(shown.Command, []string{"sh", "-c", random}) || w.Get("src/a") != "first\n" {
 		t.Fatalf("the client got %s\nand the owner %+v", output, shown)
 	}
-	contains(t, strings.Join(shown.Details, "\n"), "scratch folders", ": 2")
+	testkit.Contains(t, strings.Join(shown.Details, "\n"), "scratch folders", ": 2")
 	s.Answer(request, approval.Once)
 	reply := w.Open().OK("run_command", keep(random))
 	if w.Get("src/a") != written || w.Get("deps/p") != "unshown\n" || reply.Fact("change") == "" {

@@ -26,6 +26,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/tools/run"
 	"github.com/hostkeep/hostkeep/internal/conformance/fixture"
 	"github.com/hostkeep/hostkeep/internal/lib/digest"
+	"github.com/hostkeep/hostkeep/internal/test/testkit"
 	"github.com/hostkeep/hostkeep/ports"
 )
 
@@ -182,18 +183,9 @@ func (r reply) fact(key string) string {
 	return value
 }
 
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in %.3000q", part, text)
-		}
-	}
-}
-
 func (w *world) has(r reply, parts ...string) reply {
 	w.Helper()
-	contains(w.T, string(r), parts...)
+	testkit.Contains(w.T, string(r), parts...)
 	return r
 }
 
