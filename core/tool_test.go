@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +14,7 @@ import (
 	"github.com/hostkeep/hostkeep/core/change"
 	"github.com/hostkeep/hostkeep/core/project"
 	"github.com/hostkeep/hostkeep/core/refusal"
+	"github.com/hostkeep/hostkeep/internal/conformance/fixture"
 	"github.com/hostkeep/hostkeep/internal/test/testkit"
 	"github.com/hostkeep/hostkeep/ports"
 )
@@ -158,8 +157,6 @@ func TestTheWallsOfACallsOtherProjectsAreCurrent(t *testing.T) {
 		return core.Answer{}, file.Close()
 	}))
 	s.OK("peek", args{"project": "loose"})
-	if err := os.Symlink("settings", w.Path(".env")); err != nil || runtime.GOOS == "windows" {
-		t.Skip("this needs a symbolic link:", err)
-	}
+	fixture.Symlink(t, "settings", w.Path(".env"))
 	s.Refused(refusal.Hidden, "peek", args{"project": "loose"})
 }
